@@ -10,7 +10,7 @@ import deflate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Generator
+    from collections.abc import Callable
 
 # Beside the file that it replaces. If the power fails in a rename from one folder to another,
 # littlefs can hide other files of the first folder until its next write.
@@ -20,17 +20,17 @@ _FOLDER = 0x4000
 _block = bytearray(1024)
 
 
-def _pieces(path: str) -> "Generator[memoryview, None, None]":
+def _pour(path: str, take: "Callable[[memoryview], object]") -> None:
+    # No generator, which an error would leave open: littlefs keeps a pointer to each open file.
     with open(path, "rb") as file:
         while size := file.readinto(_block):
-            yield memoryview(_block)[:size]
+            take(memoryview(_block)[:size])
 
 
 def digest(path: str) -> "str | None":
     sha = hashlib.sha256()
     try:
-        for piece in _pieces(path):
-            sha.update(piece)
+        _pour(path, sha.update)
     except OSError:
         return None
     return hexlify(sha.digest()[:8]).decode()
@@ -61,13 +61,8 @@ def keep(path: str, expected: str) -> None:
 
 def _copy(source: str, target: str) -> None:
     _make_folders(target)
-    pieces = _pieces(source)
-    try:
-        with open(target, "wb") as file:
-            for piece in pieces:
-                file.write(piece)
-    finally:
-        pieces.close()  # littlefs keeps a pointer to each open file, even one that was collected.
+    with open(target, "wb") as file:
+        _pour(source, file.write)
 
 
 def copy(source: str, target: str) -> None:
