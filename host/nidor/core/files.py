@@ -134,7 +134,11 @@ def claim(path: Path | None, kind: Kind | None, inputs: Iterable[Path] = ()) -> 
 def digest(path: Path) -> str:
     """Of what this command wrote to `path`, or else of what is there."""
     output = _output.get()
-    with ((output and output.scratches.get(_place(path))) or path).open("rb") as file:
+    return _digest_on_disk((output and output.scratches.get(_place(path))) or path)
+
+
+def _digest_on_disk(path: Path) -> str:
+    with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
@@ -146,13 +150,13 @@ def _own(path: Path, kind: Kind) -> list[Path]:
         members = {path.parent / name: known for name, known in kind.members(path).items()}
     except (NidorError, OSError, ValueError, LookupError, TypeError, AttributeError):
         return []  # What cannot be read as one is not one.
-    own = [path]
-    for member, known in members.items():
-        if member.is_file() and member.resolve().is_relative_to(path.parent.resolve()):
-            with member.open("rb") as file:
-                if hashlib.file_digest(file, "sha256").hexdigest().startswith(known or ""):
-                    own.append(member)
-    return own
+    return [path] + [
+        member
+        for member, known in members.items()
+        if member.is_file()
+        and member.resolve().is_relative_to(path.parent.resolve())
+        and _digest_on_disk(member).startswith(known or "")
+    ]
 
 
 def _protect(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
