@@ -1,8 +1,9 @@
 """Boards: list, check, draw, price, prune and copy them."""
 
 from dataclasses import asdict, dataclass
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, get_args
 
 from nidor.api.outputs import DIAGRAM
 from nidor.api.results import Document, NextStep, Result
@@ -133,16 +134,19 @@ def boards_parts(name: _Board, *, model: _ForModel = None) -> PartsResult:
 @dataclass
 class SensorsResult(Result):
     sensors: list["SensorType"]
+    digital: list[str]  # The `kind` of each sensor that a board file lists as a converter.
 
     def document(self) -> Document:
-        return {"sensors": [asdict(sensor) for sensor in self.sensors]}
+        return {"sensors": [asdict(sensor) for sensor in self.sensors], "digital": self.digital}
 
 
 def boards_sensors() -> SensorsResult:
     """List the catalogue of gas sensors."""
     from nidor_codegen.board.catalogue import catalogue
+    from nidor_codegen.parts import DIGITAL_SENSORS
 
-    return SensorsResult(list(catalogue().values()))
+    kinds = (get_args(part.model_fields["kind"].annotation) for part in DIGITAL_SENSORS)
+    return SensorsResult(list(catalogue().values()), sorted(chain(*kinds)))
 
 
 @checked

@@ -48,6 +48,11 @@ def test_the_catalogue_marks_what_is_unconfirmed(cli):
     assert re.search(r"TGS2600 +Figaro +210 +450\?", cli("boards", "sensors").stdout)
 
 
+def test_the_digital_sensors_are_listed_by_kind(cli):
+    kinds = cli("boards", "sensors", "--json").json["digital"]
+    assert kinds == ["bme680", "bme688", "grove-multichannel", "sgp40", "sgp41"]
+
+
 def test_pruning_the_rig_leaves_six_sensors_where_they_were(cli, model_file, tmp_path):
     cli("boards", "prune", "lab-rig", model_file, "-o", tmp_path / "six.toml")
     six, rig = load_board(tmp_path / "six.toml"), load_board("lab-rig")

@@ -85,6 +85,7 @@ def _sensors(result: SensorsResult) -> None:
         ((p.name, p.maker, *(cell(p, field) for field in figures), p.senses) for p in known),
     )
     say("\n? marks a figure not checked against the maker's document. Other parts work too.")
+    say(f"Digital sensors, by their `kind` in a board file: {', '.join(result.digital)}.")
 
 
 command.command("prune")(shows(api.boards_prune)(_wiring))
