@@ -92,8 +92,10 @@ def _sources(model: Model | None, board: Board | None, viper: bool) -> dict[str,
 
 
 def _idle(sources: dict[str, str]) -> set[str]:
-    """The firmware that only a host imports, and that costs a running unit no RAM."""
+    """The firmware that a running unit does not import, and that costs it no RAM."""
     running = firmware_sources(["nidor_fw.app"], [sources["nidor_board.py"]])
+    if "nidor_model.py" in sources:
+        del running[f"{PACKAGE}/recorder.py"]
     return {path for path in sources if path.startswith(f"{PACKAGE}/")} - running.keys()
 
 

@@ -1,111 +1,71 @@
-"""One cycle of the nose: baseline, exposure, verdict. The model gives the timing."""
-
-from array import array
+"""One cycle of the nose, a tick at a time: baseline, exposure, verdict. The model times it."""
 
 from nidor_fw.nose import Nose
-from nidor_fw.sampler import Sampler
 from nidor_fw.trace import Trace
-from nidor_fw.verdict import (
-    BEST,
-    BMU,
-    EARLY_LABEL,
-    FIELDS,
-    LABEL,
-    MIXTURE,
-    NO_BLEND,
-    NO_CELL,
-    STUCK,
-    UNKNOWN,
-)
 from nidor_fw.viper import const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from array import array
     from typing import Any
 
-    from nidor_fw.sampler import Source
-
-_RESPONSE_LEVELS = const(60)  # 2%
+# The news that a tick can bring. The last three come only from nidor_fw.loop.
+NOTHING = const(0)
+ONSET = const(1)  # The exposure has begun. A valve must open before the next tick.
+EARLY = const(2)  # The nose has an early label.
+VERDICT = const(3)
+WARMING = const(4)  # A window of the warm-up is over, and the sensors have not settled.
+READY = const(5)  # They have.
+AIR = const(6)  # A window of ambient air is over.
 
 
 class Cycle:
-    def __init__(
-        self, model: "Any", frontend: "Source", sampler: "Sampler | None" = None, nose: "Any" = None
-    ) -> None:
+    def __init__(self, model: "Any", nose: "Any" = None) -> None:
         self.model = model
-        self.sampler = sampler or Sampler(frontend, len(model.SENSORS), model.PERIOD_US)
         self.trace = Trace(len(model.SENSORS), model.BIN_ENDS)
         self.nose = nose or Nose(model)
+        self.exposing = False
+        self._baseline_left = 0
+        self.slider = None
+        if not model.BASELINE_TICKS:
+            from nidor_fw.steady import Slider
 
-    def baseline(self) -> None:
-        sampler, trace = self.sampler, self.trace
-        trace.clear()
-        sampler.start()
-        for _ in range(self.model.BASELINE_TICKS):
-            sampler.tick()
-            trace.add_baseline(sampler.levels)
-        if not self.model.BASELINE_TICKS:  # The nose puts a steady model's reference in its place.
-            trace.add_baseline(sampler.levels)
+            self.slider = Slider(self.trace, model.PERIOD_US)
 
-    def expose(self, on_early: "Callable[[], None] | None" = None) -> None:
-        """Sample the exposure. `on_early` is called between ticks, so it must be quick."""
-        self.trace.start_exposure()
-        self.fill_bins(on_early)
+    def start(self) -> None:
+        """Take the next ticks as the baseline, or as the first of a steady model's window."""
+        self.trace.clear()
+        self.exposing = False
+        self._baseline_left = self.model.BASELINE_TICKS
+        if self.slider:
+            self.slider.clear()
 
-    def fill_bins(self, on_early: "Callable[[], None] | None" = None) -> None:
-        """Sample the rest of an exposure that has been started and has no full bin yet."""
-        sampler, trace, nose = self.sampler, self.trace, self.nose
-        bins = len(trace.bin_ends)
-        nose.begin()
-        while trace.bins < bins:
-            sampler.tick()
-            if (
-                trace.add(sampler.levels)
-                and nose.judge_early(trace.values, trace.bins)
-                and on_early
-            ):
-                on_early()
+    def expose(self) -> None:
+        """Take the next ticks as the rest of an exposure, which the trace has started."""
+        self.nose.begin()
+        self._baseline_left = 0
+        self.exposing = True
 
-    def judge(self) -> None:
-        self.nose.judge(self.trace.values)
-
-
-class Recorder:
-    """Stands in for both the model and the nose of a unit that has no model."""
-
-    HASH = None
-    CLASSES = TARGETS = TARGET_SCALES = STAGES = ()
-    MAP_OF_LEVELS = False
-    PEDESTAL = 0
-    # The exhaust paper's cycle of five minutes, at 10 Hz.
-    PERIOD_US = 100_000
-    BASELINE_TICKS = 100
-    BIN_ENDS = tuple(range(90, 901, 90))
-    PURGE_S = 200
-
-    def __init__(self, sensors: "tuple[str, ...]", signal: str) -> None:
-        self.SENSORS = sensors
-        self.SIGNAL = signal
-        self.verdict = array("H", [0] * FIELDS)
-        self.faults = bytearray(len(sensors))
-        self.estimates = self.drift = array("H")
-
-    def set_climate(self, temperature_cc: "int | None", humidity_cpct: "int | None") -> None:
-        pass
-
-    def begin(self) -> None:
-        self.verdict[LABEL] = self.verdict[BEST] = self.verdict[EARLY_LABEL] = UNKNOWN
-        self.verdict[BMU], self.verdict[MIXTURE] = NO_CELL, NO_BLEND
-
-    def judge_early(self, trace: "array[int]", bins: int) -> bool:
-        return False
-
-    def judge(self, trace: "array[int]") -> None:
-        """A sensor that gives one value while half of the array responds is stuck."""
-        slots = len(trace) // len(self.faults)
-        rows = [trace[at : at + slots] for at in range(0, len(trace), slots)]
-        swings = [max(row) - min(row) for row in rows]
-        smelled = 2 * sum(swing >= _RESPONSE_LEVELS for swing in swings) >= len(swings)
-        for sensor, swing in enumerate(swings):
-            self.faults[sensor] = STUCK * (smelled and not swing)
+    def feed(self, levels: "array[int]") -> int:
+        """Take one tick, and give the news. After a verdict, only a steady model goes on."""
+        trace = self.trace
+        if self.exposing:
+            if not trace.add(levels):
+                return NOTHING
+            if trace.bins < len(trace.bin_ends):
+                return EARLY if self.nose.judge_early(trace.values, trace.bins) else NOTHING
+            self.exposing = False
+        elif self.slider and self.slider.slide(levels):
+            self.nose.begin()
+        elif self._baseline_left:
+            trace.add_baseline(levels)
+            self._baseline_left -= 1
+            if self._baseline_left:
+                return NOTHING
+            trace.start_exposure()
+            self.expose()
+            return ONSET
+        else:
+            return NOTHING
+        self.nose.judge(trace.values)
+        return VERDICT

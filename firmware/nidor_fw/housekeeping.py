@@ -6,7 +6,6 @@ import machine
 
 from nidor_fw.sampler import Sampler
 from nidor_fw.viper import const
-from nidor_fw.window import Window
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,22 +51,17 @@ class Housekeeping:
 
 
 class UnitSampler(Sampler):
-    """A sampler that does the housekeeping while it waits, and keeps a window of its readings."""
+    """A sampler that does the housekeeping while it waits."""
 
     def __init__(self, frontend: "Frontend", model: "Any", housekeeping: Housekeeping) -> None:
         super().__init__(frontend, len(model.SENSORS), model.PERIOD_US)
         self._housekeeping = housekeeping
         self._refresh = frontend.refresh
         self.pause = housekeeping.pause = frontend.pause
-        self.window = Window(self.sensors)
-
-    def ticks_in(self, seconds: int) -> int:
-        return max(1, seconds * 1_000_000 // self.period_us)
 
     def start(self) -> None:
         self._refresh(self._housekeeping.step)
         super().start()
-        self.window.clear()
 
     def tick(self) -> None:
         self._housekeeping.step()
@@ -75,4 +69,3 @@ class UnitSampler(Sampler):
             self.pause(_STEP_MS)
             self._housekeeping.step()
         super().tick()
-        self.window.add(self.levels)

@@ -2,9 +2,15 @@
 
 from array import array
 
+from nidor_fw.cycle import AIR, NOTHING, ONSET
+from nidor_fw.log_format import AMBIENT_S
 from nidor_fw.trace import Trace
 from nidor_fw.viper import const
 from nidor_fw.window import TOP_LEVEL, Window
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from nidor_fw.cycle import Cycle
 
 _FOLLOW_US = const(120_000_000)  # The baseline's time constant.
 _FRACTION_BITS = const(12)
@@ -14,6 +20,38 @@ _CONFIRM_TICKS = const(3)
 _MAX_LEAD_TICKS = const(200)
 _MAX_LEAD_US = const(10_000_000)
 _MAX_RECOVERY_WINDOWS = const(10)
+
+
+class Ambient:
+    """It watches the air, and starts an exposure at each onset."""
+
+    def __init__(self, cycle: "Cycle", window: Window) -> None:
+        model = cycle.model
+        self.lead_ticks = 0  # At ONSET, how long ago the smell began.
+        self._cycle, self._window = cycle, window
+        self._tracker = Tracker(len(model.SENSORS), model.PERIOD_US, model.BIN_ENDS[0])
+        self._window_ticks = AMBIENT_S * 1_000_000 // model.PERIOD_US
+
+    def begin(self) -> None:
+        self._tracker.settle_on(self._window)
+
+    def feed(self, levels: "array[int]") -> int:
+        """Take one tick, and give the news. At AIR the window is closed, and must be cleared."""
+        cycle, tracker, window = self._cycle, self._tracker, self._window
+        # The window runs on through an exposure, so that the record of the air has no holes.
+        window.add(levels)
+        if cycle.exposing:
+            return cycle.feed(levels)
+        if tracker.smells(levels):
+            self.lead_ticks = tracker.lead_ticks
+            tracker.start(cycle.trace)
+            cycle.expose()
+            return ONSET
+        if window.ticks < self._window_ticks:
+            return NOTHING
+        window.close()
+        tracker.see_window(window)
+        return AIR
 
 
 class Tracker:
@@ -31,12 +69,12 @@ class Tracker:
         self._row = array("H", [0] * sensors)
         self._rising_ticks = 0
         self._recovery_windows = 0  # Not 0 while the sensors recover from the last smell.
-        self._last_means = self._row
+        self._last_means = array("H", [0] * sensors)
 
     def settle_on(self, window: Window) -> None:
         """Take the air of `window` as clean."""
-        for sensor, mean in enumerate(window.means()):
-            self._baseline[sensor] = mean << _FRACTION_BITS
+        for sensor in range(len(window.means)):
+            self._baseline[sensor] = window.means[sensor] << _FRACTION_BITS
             if not self._scatter[sensor] and 0 < window.lows[sensor] <= window.highs[sensor]:
                 spread = min(window.highs[sensor] - window.lows[sensor], 4 * _MIN_STEP_LEVELS)
                 self._scatter[sensor] = spread << _FRACTION_BITS - 3
@@ -44,13 +82,14 @@ class Tracker:
 
     def see_window(self, window: Window) -> None:
         """Air that has not come back to the baseline, but has stopped changing, becomes it."""
-        means, before = window.means(), self._last_means
-        self._last_means = means
+        means, before = window.means, self._last_means
+        steady = True
+        for sensor in range(len(means)):
+            if abs(means[sensor] - before[sensor]) >= _MIN_STEP_LEVELS // 3:
+                steady = False
+            before[sensor] = means[sensor]
         if self._recovery_windows:
             self._recovery_windows += 1
-            steady = all(
-                abs(now - then) < _MIN_STEP_LEVELS // 3 for now, then in zip(means, before)
-            )
             # The first window after an onset may be mostly the air before it.
             if (
                 steady and self._recovery_windows > 2
@@ -59,7 +98,7 @@ class Tracker:
 
     def smells(self, levels: "array[int]") -> bool:
         """Take one tick. True at the onset of a smell."""
-        sensors = len(levels)
+        sensors = len(self._row)
         self._newest = (self._newest + 1) % self._depth
         risen = stirred = 0
         for sensor in range(sensors):

@@ -6,7 +6,8 @@ from array import array
 
 from nidor_fw import wire
 from nidor_fw.calibration import use
-from nidor_fw.cycle import Cycle
+from nidor_fw.cycle import VERDICT, Cycle
+from nidor_fw.sampler import Sampler
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,14 +54,15 @@ def report(cycle: Cycle) -> None:
 
 def serve(model: "Any", recordings: int, calibration: bytes) -> None:
     """The unit's own calibration is left out, since the recordings may not be its own."""
-    cycle = Cycle(model, HostFrontend())
+    cycle = Cycle(model)
     if calibration and not use(cycle.nose, calibration):
         raise ValueError("calibration of another model")
-    cycle.sampler.period_us = 0
+    sampler = Sampler(HostFrontend(), len(model.SENSORS), 0)
     for _ in range(recordings):
         climate = _ask(CLIMATE)
         cycle.nose.set_climate(*struct.unpack(CLIMATE_FORMAT, climate) if climate else (None, None))
-        cycle.baseline()
-        cycle.expose()
-        cycle.judge()
+        sampler.start()
+        cycle.start()
+        while sampler.feed(cycle) != VERDICT:
+            pass
         report(cycle)

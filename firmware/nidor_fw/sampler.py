@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     class Source(Protocol):
         def read(self, levels: "array[int]") -> None: ...
 
+    class Listener(Protocol):
+        def feed(self, levels: "array[int]") -> int: ...
+
 
 class Sampler:
     def __init__(self, frontend: "Source", sensors: int, period_us: int) -> None:
@@ -36,6 +39,14 @@ class Sampler:
         self.late_ticks = 0
         for _ in range(LEAD_TICKS):
             self.tick()
+
+    def feed(self, listener: "Listener") -> int:
+        """Give each tick to a cycle or a loop, until it has news."""
+        while True:
+            self.tick()
+            news = listener.feed(self.levels)
+            if news:
+                return news
 
     def tick(self) -> None:
         """Wait for the next deadline and read every sensor into `levels`.

@@ -4,13 +4,14 @@ Only a unit that runs such a model loads this.
 """
 
 from nidor_fw.trace import FIRST_BIN
-from nidor_fw.verdict import LABEL
 from nidor_fw.viper import const
 from nidor_fw.window import Window
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from nidor_fw.cycle import Cycle
+    from array import array
+
+    from nidor_fw.trace import Trace
 
 _LEAST_GAP_US = const(1_000_000)  # Between verdicts, however short the bins are.
 # The log takes a record this often on average. Quiet air saves half of them up, for changes.
@@ -20,48 +21,51 @@ _MOST_SAVED = const(20)
 
 
 class Slider:
-    def __init__(self, cycle: "Cycle", now_s: int) -> None:
-        self._cycle = cycle
-        self._bin = Window(cycle.trace.sensors)
-        self._saved_s = FIRST_RECORDS * RECORD_S
-        self._counted_s = self._logged_s = now_s
-        self._logged = self._told = -1  # Labels.
+    def __init__(self, trace: "Trace", period_us: int) -> None:
+        self._trace = trace
+        self._bin = Window(trace.sensors)
+        self._gap_ticks = _LEAST_GAP_US // period_us
+        self._record_ticks = RECORD_S * 1_000_000 // period_us
+        self._saved_ticks = FIRST_RECORDS * self._record_ticks
+        self._wait_ticks = self._unlogged_ticks = 0
+        self._logged = -1  # A label.
 
-    def slide(self) -> None:
-        """Sample until the window is full, and has moved on far enough to be judged again."""
-        trace = self._cycle.trace
-        ticks_left = _LEAST_GAP_US // self._cycle.model.PERIOD_US or 1
-        while ticks_left > 0 or trace.bins < len(trace.bin_ends):
-            self._add_bin()
-            ticks_left -= trace.bin_ends[0]
+    def clear(self) -> None:
+        self._bin.clear()
+        self._wait_ticks = 0
+
+    def slide(self, levels: "array[int]") -> bool:
+        """Take one tick. True if the window is full, and has moved far enough to be judged."""
+        trace = self._trace
+        self._bin.add(levels)
+        if self._bin.ticks < trace.bin_ends[0]:
+            return False
+        self._add_bin()
+        if self._wait_ticks > 0 or trace.bins < len(trace.bin_ends):
+            return False
+        self._wait_ticks = self._gap_ticks
+        return True
 
     def _add_bin(self) -> None:
-        sampler, trace = self._cycle.sampler, self._cycle.trace
+        trace, ticks = self._trace, self._bin.ticks
+        self._bin.close()
         self._bin.clear()
-        for _ in range(trace.bin_ends[0]):
-            sampler.tick()
-            self._bin.add(sampler.levels)
         values, slots = trace.values, trace.slots
-        for sensor, mean in enumerate(self._bin.means()):
+        for sensor in range(trace.sensors):
             last = (sensor + 1) * slots - 1
             for at in range(sensor * slots + FIRST_BIN, last):
                 values[at] = values[at + 1]
-            values[last] = mean
+            values[last] = self._bin.means[sensor]
         trace.bins = min(trace.bins + 1, len(trace.bin_ends))
+        self._wait_ticks -= ticks
+        self._saved_ticks = min(self._saved_ticks + ticks, _MOST_SAVED * self._record_ticks)
+        self._unlogged_ticks = min(self._unlogged_ticks + ticks, 2 * self._record_ticks)
 
-    def is_for_log(self, now_s: int) -> bool:
+    def is_for_log(self, label: int) -> bool:
         """Whether to log the present verdict: a new label, or the same one after a long time."""
-        label = self._cycle.nose.verdict[LABEL]
-        self._saved_s = min(self._saved_s + now_s - self._counted_s, _MOST_SAVED * RECORD_S)
-        self._counted_s = now_s
-        due = label != self._logged or now_s - self._logged_s >= 2 * RECORD_S
-        if not due or self._saved_s < RECORD_S:
+        due = label != self._logged or self._unlogged_ticks == 2 * self._record_ticks
+        if not due or self._saved_ticks < self._record_ticks:
             return False
-        self._saved_s -= RECORD_S
-        self._logged, self._logged_s = label, now_s
+        self._saved_ticks -= self._record_ticks
+        self._logged, self._unlogged_ticks = label, 0
         return True
-
-    def is_news(self) -> bool:
-        """Whether the label differs from what it was when this was last asked."""
-        before, self._told = self._told, self._cycle.nose.verdict[LABEL]
-        return before != self._told

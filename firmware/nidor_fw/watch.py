@@ -55,113 +55,130 @@ class Watch:
         self._still_windows = bytearray(sensors)
         self._calm_windows = bytearray(sensors)
         self._directions = bytearray(sensors)  # _ROSE and _FELL, late in the warm-up.
-        self._last_means: "array[int] | None" = None
+        self._last_means = array("H", [0] * sensors)
+        self._row = array("H", [0] * sensors)  # Scratch.
         self._smoothed = Window(sensors)
         self._spell = Window(sensors)
         self._spell_s = 0
+        self._sensors = sensors
 
     def alarms(self) -> int:
-        memory = self.memory
+        memory, alarms = self.memory, DRIFT * self.drift_due | UNSETTLED * self.overdue
+        for sensor in range(self._sensors):
+            if self.faults[sensor]:
+                alarms |= SENSOR_FAULT
         return (
-            SENSOR_FAULT * any(self.faults)
+            alarms
             | DEAD_PUMP * (memory[_FLOWLESS_CYCLES] >= _DEAD_PUMP_CYCLES)
             | NO_DYNAMICS * (memory[_FLAT_SPELLS] >= _COLLAPSE_SPELLS)
-            | DRIFT * self.drift_due
-            | UNSETTLED * self.overdue
         )
 
+    def is_blind(self) -> bool:
+        """A nose that cannot smell would call everything clean air."""
+        return self.alarms() & (DEAD_PUMP | NO_DYNAMICS) != 0
+
     def is_warm(self, window: Window, uptime_s: int) -> bool:
-        """Take a window of the warm-up. Once it is overdue, most sensors may speak for all.
+        """Take a closed window of the warm-up. Once it is overdue, most sensors may speak for all.
 
         Heating moves a sensor one way. If by then most have gone both ways, it is the air.
         """
-        means, before = window.means(), self._last_means
-        self._last_means = means
         overdue = uptime_s >= WARM_UP_OVERDUE_S
-        restless_air = overdue and 2 * sum(d == _ROSE | _FELL for d in self._directions) > len(
-            means
-        )
-        moving = 0
-        for sensor, mean in enumerate(means):
-            step = mean - before[sensor] if before else 0
+        wavering = moving = 0
+        for sensor in range(self._sensors):
+            wavering += self._directions[sensor] == _ROSE | _FELL
+        restless_air = overdue and 2 * wavering > self._sensors
+        for sensor in range(self._sensors):
+            mean = window.means[sensor]
+            step = mean - self._last_means[sensor]
+            self._last_means[sensor] = mean
             if abs(step) > _SETTLED_LEVELS and 3 * uptime_s > WARM_UP_OVERDUE_S:
                 self._directions[sensor] |= _ROSE if step > 0 else _FELL
-            calm = before is not None and abs(step) <= _SETTLED_LEVELS
+            calm = abs(step) <= _SETTLED_LEVELS
             self._calm_windows[sensor] = min(self._calm_windows[sensor] + 1, 255) * calm
             drifts = self._calm_windows[sensor] < _SETTLED_WINDOWS and not restless_air
             moving += drifts
             # A cold sensor may start at a rail, so only a whole window there is a fault.
             self.faults[sensor] = _rail(mean) or DRIFTING * (drifts and overdue)
-        warm = 2 * moving < len(means) if overdue else not moving
+        warm = 2 * moving < self._sensors if overdue else not moving
         self.overdue = overdue and not warm
         return warm
 
-    def see_air(self, window: Window, seconds: int) -> "array[int]":
-        """Take a window of ambient air. Returns its means, with 0 for a sensor that misread."""
-        means, lows, highs = window.means(), window.lows, window.highs
-        for sensor in range(len(means)):
+    def see_air(self, window: Window, seconds: int) -> bool:
+        """Take a closed window of ambient air. False if a sensor misread: its mean becomes 0."""
+        means, lows, highs = window.means, window.lows, window.highs
+        moving = 0
+        for sensor in range(self._sensors):
             still = lows[sensor] == highs[sensor]
             self._still_windows[sensor] = min(self._still_windows[sensor] + 1, 255) * still
+            moving += not still
         # A whole array that stands still is a loss of dynamics, or just very calm air.
-        most_move = 2 * sum(not count for count in self._still_windows) >= len(means)
-        for sensor, mean in enumerate(means):
-            fault = _rail(mean) or _clipped(lows[sensor]) or _clipped(highs[sensor])
+        most_move = 2 * moving >= self._sensors
+        all_read = True
+        for sensor in range(self._sensors):
+            fault = _rail(means[sensor]) or _clipped(lows[sensor]) or _clipped(highs[sensor])
             was_stuck = self.faults[sensor] == STUCK
             if self._still_windows[sensor] >= _STUCK_WINDOWS and (most_move or was_stuck):
                 fault = fault or STUCK
             self.faults[sensor] = fault or self._unresponsive[sensor]
             if fault:
                 means[sensor] = 0
-        self._smoothed.add(means)
-        if self._smoothed.ticks == _SMOOTHED_WINDOWS:
-            pairs = zip(self._smoothed.means(), self._smoothed.lows)
-            self._spell.add(array("H", [mean if low else 0 for mean, low in pairs]))
-            self._smoothed.clear()
+                all_read = False
+        smoothed = self._smoothed
+        smoothed.add(means)
+        if smoothed.ticks == _SMOOTHED_WINDOWS:
+            smoothed.close()
+            for sensor in range(self._sensors):
+                self._row[sensor] = smoothed.means[sensor] if smoothed.lows[sensor] else 0
+            self._spell.add(self._row)
+            smoothed.clear()
         self._pass(seconds)
-        return means
+        return all_read
 
     def see_trace(self, trace: Trace, found: bytearray) -> None:
         """Take a cycle's trace and the faults that the nose found in it."""
-        for sensor, fault in enumerate(found):
-            at = sensor * trace.slots
-            rail = _rail(trace.values[at]) or _clipped(trace.values[at + EXTREME])
-            self.faults[sensor] = rail or fault
+        values = trace.values
+        for sensor in range(self._sensors):
+            at, fault = sensor * trace.slots, found[sensor]
+            self.faults[sensor] = _rail(values[at]) or _clipped(values[at + EXTREME]) or fault
             self._unresponsive[sensor] = fault if fault == UNRESPONSIVE else SOUND
+            self._row[sensor] = abs(values[at + trace.slots - 1] - values[at])
         # A hearty response ends the alarm at once, so that very calm air cannot cost a verdict.
-        values, slots = trace.values, trace.slots
-        swings = sorted(
-            abs(values[at + slots - 1] - values[at]) for at in range(0, len(values), slots)
-        )
-        if swings[len(swings) // 2] > max(_FLOW_LEVELS, self.memory[_USUAL_ACTIVITY] // 2):
+        if _median(self._row, self._sensors) > max(_FLOW_LEVELS, self.memory[_USUAL_ACTIVITY] // 2):
             self.memory[_FLAT_SPELLS] = 0
 
     def see_flow(self, trace: Trace, seconds: int) -> None:
         """Take a pumped cycle, after `see_trace`."""
         values, slots = trace.values, trace.slots
-        readable = [at for at in range(0, len(values), slots) if not _rail(values[at])]
-        steps = (
-            abs(values[at + slot] - values[at])
-            for at in readable
-            for slot in range(FIRST_BIN, slots)
-            if self.faults[at // slots] in (SOUND, SATURATED)
-        )
-        flowed = any(step >= _FLOW_LEVELS for step in steps)
+        readable = flowed = False
+        for sensor in range(self._sensors):
+            at = sensor * slots
+            if not _rail(values[at]):
+                readable = True
+                for slot in range(FIRST_BIN, slots):
+                    step = abs(values[at + slot] - values[at])
+                    if step >= _FLOW_LEVELS and self.faults[sensor] in (SOUND, SATURATED):
+                        flowed = True
         flowless = min(self.memory[_FLOWLESS_CYCLES] + 1, _DEAD_PUMP_CYCLES)
         self.memory[_FLOWLESS_CYCLES] = 0 if flowed or not readable else flowless
         for slot in range(slots):
             if slot != EXTREME:
-                self._spell.add(array("H", [values[at] for at in range(slot, len(values), slots)]))
+                for sensor in range(self._sensors):
+                    self._row[sensor] = values[sensor * slots + slot]
+                self._spell.add(self._row)
         self._pass(seconds)
 
     def _pass(self, seconds: int) -> None:
         self._spell_s += seconds
         if self._spell_s < _SPELL_S or self._spell.ticks < 3:
             return
-        spell = self._spell
-        ranges = sorted(high - low for low, high in zip(spell.lows, spell.highs) if low)
-        if ranges:
+        spell, ranges, count = self._spell, self._row, 0
+        for sensor in range(self._sensors):
+            if spell.lows[sensor]:
+                ranges[count] = spell.highs[sensor] - spell.lows[sensor]
+                count += 1
+        if count:
             for _ in range(self._spell_s // _SPELL_S):
-                self._see_spell(ranges[len(ranges) // 2])
+                self._see_spell(_median(ranges, count))
         spell.clear()
         self._spell_s = 0
 
@@ -183,6 +200,18 @@ class Watch:
         step = 1 + usual // (8 if learning else 64)
         memory[_USUAL_ACTIVITY] = min(usual + step, activity) if activity > usual else usual - step
         memory[_SPELLS_LEARNED] += learning
+
+
+def _median(words: "array[int]", count: int) -> int:
+    """Of the first `count`, which it sorts. Of two middle ones it is the greater."""
+    for end in range(1, count):
+        at = end
+        while at and words[at - 1] > words[at]:
+            greater = words[at - 1]
+            words[at - 1] = words[at]
+            words[at] = greater
+            at -= 1
+    return words[count // 2]
 
 
 def _rail(level: int) -> int:

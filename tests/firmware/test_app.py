@@ -52,13 +52,16 @@ def test_nothing_is_written_or_allocated_in_an_exposure():
     lock = """
 import sys, micropython
 sys.path.insert(0, "/nidor/a")
-from nidor_fw.cycle import Cycle
-fill_bins = Cycle.fill_bins
-def locked(self, on_early):
+from nidor_fw.sampler import Sampler
+feed = Sampler.feed
+def locked(self, loop):
+    if not loop.cycle.exposing:
+        return feed(self, loop)
     micropython.heap_lock()
-    fill_bins(self, None)
+    news = feed(self, loop)
     micropython.heap_unlock()
-Cycle.fill_bins = locked
+    return news
+Sampler.feed = locked
 """
     with installed_unit() as sim:
         if not sim.interpreter.is_micropython:
@@ -156,10 +159,10 @@ def break_the_exposure(sim, statement):
     hook = f"""
 import sys, time
 sys.path.insert(0, "/nidor/a")
-from nidor_fw.cycle import Cycle
-def broken(self, on_early):
+from nidor_fw.trace import Trace
+def broken(self, levels):
     {statement}
-Cycle.fill_bins = broken
+Trace.add = broken
 """
     sim.write_files({"/boot.py": hook})
 

@@ -33,22 +33,26 @@ print(json.dumps([offsets, sampler.late_ticks, times[-1] < times[0]]))
 HEAP_LOCKED = """
 import micropython, time, nidor_board, nidor_model as model
 from nidor_fw.cycle import Cycle
+from nidor_fw.sampler import Sampler
 
-cycle = Cycle(model, nidor_board.open_frontend(model.SENSORS, model.SIGNAL, model.PEDESTAL))
+frontend = nidor_board.open_frontend(model.SENSORS, model.SIGNAL, model.PEDESTAL)
+cycle, sampler = Cycle(model), Sampler(frontend, len(model.SENSORS), model.PERIOD_US)
 outputs = nidor_board.open_outputs()
 outputs.pump(True)
 
 def sniff():
     started = time.ticks_us()
     micropython.heap_lock()
-    cycle.baseline()
+    sampler.start()
+    cycle.start()
+    sampler.feed(cycle)
     micropython.heap_unlock()
     outputs.valve(True)
     micropython.heap_lock()
-    cycle.expose()
-    cycle.nose.judge(cycle.trace.values)
+    while cycle.exposing:
+        sampler.feed(cycle)
     micropython.heap_unlock()
-    print(model.CLASSES[cycle.nose.verdict[1]], cycle.sampler.late_ticks, time.ticks_us() < started)
+    print(model.CLASSES[cycle.nose.verdict[1]], sampler.late_ticks, time.ticks_us() < started)
 
 sniff()
 """

@@ -9,8 +9,8 @@ import pytest
 from nidor.signal.levels import to_levels
 from nidor.simulation.survey import simulate_survey
 from nidor_fw import log_format, verdict
-from nidor_fw.cycle import Recorder
 from nidor_fw.onset import Tracker
+from nidor_fw.recorder import Recorder
 from nidor_fw.trace import Trace
 from nidor_fw.watch import WARM_UP_OVERDUE_S, Watch
 from nidor_fw.window import Window
@@ -22,6 +22,7 @@ def window_of(rows):
     window = Window(len(rows[0]))
     for row in np.rint(rows).astype(int).tolist():
         window.add(array("H", row))
+    window.close()
     return window
 
 
@@ -74,7 +75,9 @@ def test_an_array_that_never_settles_gives_no_verdict_and_says_so():
 def test_a_sensor_at_a_rail_is_named_and_its_level_withheld(ticks, level, fault):
     watch, rows = Watch(len(REST)), noisy(REST)
     rows[ticks, 2] = level
-    assert watch.see_air(window_of(rows), 60)[2] == 0
+    window = window_of(rows)
+    assert not watch.see_air(window, 60)
+    assert window.means[2] == 0
     assert list(watch.faults) == [0, 0, fault, 0]
     watch.see_air(window_of(noisy(REST)), 60)
     assert not watch.alarms()
@@ -119,7 +122,7 @@ def test_the_survey_papers_failure_is_flagged_within_a_day_and_not_before():
     watch = Watch(len(sensors))
     levels = to_levels(survey.table[sensors].to_numpy(), "volts").tolist()
     for time, row in zip(survey.table["time"], levels, strict=True):
-        window = SimpleNamespace(means=lambda row=row: array("H", row), lows=row, highs=row)
+        window = SimpleNamespace(means=array("H", row), lows=row, highs=row)
         watch.see_air(window, 60)
         if watch.alarms():
             assert watch.alarms() == log_format.NO_DYNAMICS

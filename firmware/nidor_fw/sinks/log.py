@@ -42,9 +42,9 @@ from nidor_fw.viper import const
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from nidor_fw.context import Context
-    from nidor_fw.cycle import Cycle
+    from nidor_fw.loop import Loop
+    from nidor_fw.sampler import Sampler
     from nidor_fw.sinks import Event
-    from nidor_fw.watch import Watch
 
 NOT_LOGGING = "not logging"
 _MAX_ERRORS = const(10)
@@ -56,13 +56,14 @@ class Log(Sink):
 
     name = "log"
 
-    def __init__(self, cycle: "Cycle", watch: "Watch", context: "Context", zero_s: int) -> None:
+    def __init__(self, loop: "Loop", sampler: "Sampler", context: "Context", zero_s: int) -> None:
         """Count a boot. This is not contained: an update that cannot log must be rolled back."""
-        self._cycle, self._watch, self._context = cycle, watch, context
+        self._cycle, self._watch = loop.cycle, loop.watch
+        self._sampler, self._context = sampler, context
         self._log = log = FieldLog()
         since_s = last_boot_uptime_s(log) or 0
         warming_s = log.state.pop("warming_s", 0)
-        log.begin(describe(cycle.model, machine.unique_id().hex()))
+        log.begin(describe(loop.model, machine.unique_id().hex()))
         machine.RTC().memory(_boot_mark(log) + struct.pack("<i", zero_s))
         self.boot = log.state["boot"]
         self.errors_in_a_row = log.state.get("errors", 0)  # With no record in between.
@@ -149,7 +150,7 @@ class Log(Sink):
         cycle, watch = self._cycle, self._watch
         verdict, trace = cycle.nose.verdict, cycle.trace
         values = list(verdict[:BLEND]) + list(blend_of(cycle.model, verdict))
-        fields = zip(JUDGEMENT[1:], values + [watch.alarms(), cycle.sampler.late_ticks])
+        fields = zip(JUDGEMENT[1:], values + [watch.alarms(), self._sampler.late_ticks])
         body = struct.pack(JUDGEMENT, *[min(v, 255) if size == "B" else v for size, v in fields])
         body += pack_faults(watch.faults) + bytes(cycle.nose.estimates[:MAX_ESTIMATES])
         if self._log.space == OK:

@@ -16,6 +16,7 @@ from nidor_codegen.board import Board
 from nidor_codegen.bundle import build_bundle
 from nidor_codegen.model import Model
 from nidor_fw import wire
+from nidor_fw.cycle import VERDICT
 from nidor_fw.replay import CLIMATE, CLIMATE_FORMAT, LEVELS, NEXT, OUTCOME, OUTCOME_FIELDS
 
 # As text, this many fit the 260 bytes in which an ESP32 keeps input that it has not yet read.
@@ -31,10 +32,11 @@ _SNIFF = """
 import nidor_board, nidor_model as model
 from nidor_fw.cycle import Cycle
 from nidor_fw.replay import report
+from nidor_fw.sampler import Sampler
 
 frontend = nidor_board.open_frontend(model.SENSORS, model.SIGNAL, model.PEDESTAL)
-cycle = Cycle(model, frontend)
-cycle.sampler.pause = frontend.pause
+cycle, sampler = Cycle(model), Sampler(frontend, len(model.SENSORS), model.PERIOD_US)
+sampler.pause = frontend.pause
 context, outputs = nidor_board.open_context(), nidor_board.open_outputs()
 outputs.pump(True)
 for _ in range({count}):
@@ -42,11 +44,14 @@ for _ in range({count}):
     frontend.refresh(lambda: None)
     context.settle()
     cycle.nose.set_climate(context.temperature_cdeg, context.humidity_cpct)
-    cycle.baseline()
+    sampler.start()
+    cycle.start()
+    if model.BASELINE_TICKS:
+        sampler.feed(cycle)
     outputs.valve(True)
-    cycle.expose()
+    while sampler.feed(cycle) != {verdict}:
+        pass
     outputs.valve(False)
-    cycle.judge()
     report(cycle)
 outputs.safe()
 """
@@ -90,7 +95,7 @@ def sniff(model: Model, board: Board, dataset: Dataset) -> list[Outcome]:
     with SimulatedBoard(board, RecordedAir(dataset)) as sim:
         sim.load(build_bundle(model, board, sim.interpreter.arch))
         count = len(dataset.recordings)
-        return _run(sim, _SNIFF.format(count=count), count, ())
+        return _run(sim, _SNIFF.format(count=count, verdict=VERDICT), count, ())
 
 
 def _frames(model: Model, dataset: Dataset, block_bytes: int) -> Iterator[tuple[str, bytes]]:

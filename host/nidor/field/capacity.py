@@ -9,8 +9,8 @@ from nidor_codegen.board import Board
 from nidor_codegen.bundle import Bundle
 from nidor_codegen.model import Model
 from nidor_fw import log, log_format
-from nidor_fw.cycle import Recorder
 from nidor_fw.log_format import AMBIENT, AMBIENT_S, CYCLE, NOTE, SEGMENT_BYTES, Layout
+from nidor_fw.recorder import Recorder
 from nidor_fw.steady import FIRST_RECORDS, RECORD_S
 
 FILESYSTEM_BLOCKS = 512  # The 2 MiB that stock MicroPython leaves of a 4 MiB flash.
