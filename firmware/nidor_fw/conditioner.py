@@ -3,7 +3,7 @@
 from array import array
 
 from nidor_fw import climate
-from nidor_fw.health import estimate, is_unresponsive, screen
+from nidor_fw.health import estimate, is_unresponsive, screen, shift
 from nidor_fw.responses import ZERO, rescale, respond
 from nidor_fw.verdict import SOUND, STUCK, UNRESPONSIVE
 from nidor_fw.viper import const
@@ -28,6 +28,7 @@ class Conditioner:
         self.responses = array("H", bytes(2 * sensors * slots))
         self.faults = bytearray(sensors)
         self.accused_quiet = False  # Whether a fault rests on what its peers expected.
+        self.filled = False  # Whether estimates stand in for dead sensors.
         self.limit_pct = 100  # For unknown. It is wider after a correction or an estimate.
         self.correction: "Any" = None  # Set by nidor_fw.calibration.
         self._climate_gains = array("H", self.responses if model.COMPENSATION else ())
@@ -69,9 +70,16 @@ class Conditioner:
         spare = self._sensors // SENSORS_PER_LOSS if dead and self._model.ESTIMATORS else 0
         if spare:
             self._fill(dead)
+        self.filled = 0 < dead <= spare
         if self.correction:  # Last, or it would spread a dead sensor's readings.
             self.correction.mix(self.responses)
         return dead <= spare
+
+    def guess(self, sensor: int, guess: int) -> None:
+        """Set a dead sensor's responses to one of its estimator's guesses."""
+        responses, estimator = self.responses, self._model.ESTIMATORS[sensor]
+        estimate(responses, estimator, self._inputs, responses, sensor * self.slots)
+        shift(responses, estimator.shifts, sensor, guess, self.slots)
 
     def _screen(self, trace: "array[int]", bins: int) -> int:
         limits = self._model.LIMITS

@@ -88,6 +88,15 @@ def _swing(responses: ptr16, at: int, end: int) -> int:
     return swing
 
 
+@micropython.viper
+def shift(responses: ptr16, shifts: ptr16, sensor: int, guess: int, slots: int) -> None:
+    """Add one row of `shifts`, in which ZERO is no change, to a sensor's responses."""
+    for slot in range(slots):
+        at = sensor * slots + slot
+        response = responses[at] + shifts[guess * slots + slot] - ZERO
+        responses[at] = 0 if response < 0 else TOP if response > TOP else response
+
+
 def estimate(
     responses: ptr16, estimator: "Estimator", inputs: ptr16, out: ptr16, first: int
 ) -> None:

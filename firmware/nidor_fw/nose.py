@@ -7,7 +7,7 @@ from array import array
 
 from nidor_fw.conditioner import Conditioner
 from nidor_fw.features import compute
-from nidor_fw.novelty import STRENGTH_SHIFT, bound, compress, strangeness
+from nidor_fw.novelty import MOST_PCT, RIVALLED, STRENGTH_SHIFT, bound, compress, strangeness
 from nidor_fw.projection import project
 from nidor_fw.responses import TOP, ZERO
 from nidor_fw.som import INPUT_TOP, MAX_INPUTS, nearest
@@ -100,8 +100,10 @@ class Nose:
         verdict[BMU] = NO_CELL
         verdict[MIXTURE] = NO_BLEND
         if model.STAGES:
-            if self.conditioner.accused_quiet and self._is_foreign(model.STAGES[-1]):
-                usable = self.conditioner.condition(trace, True)
+            if self.conditioner.accused_quiet:
+                usable = self.conditioner.condition(trace, self._trusts_quiet(trace))
+            if self.conditioner.filled:
+                self._refill()
             self._classify()
         if model.MAP_OF_LEVELS:
             self.judge_air(trace, self._bins + 2)
@@ -144,29 +146,53 @@ class Nose:
         self._strength = mean[0] - ZERO >> STRENGTH_SHIFT
         project(gate.rows, compressed, inputs, self._point, 0, gate.axes, INPUT_TOP)
 
-    def _distance_pct(self, gate: "Gate", first: int, end: int) -> int:
-        distance = strangeness(gate.lines, self._point, first, end, gate.axes, self._strength)
-        return distance * 100 // self.conditioner.limit_pct
-
-    def _is_foreign(self, stage: "Stage") -> bool:
+    def _nearest_pct(self) -> int:
+        """How far the whole exposure is from any class, in percent of the limit."""
+        stage, classes = self.model.STAGES[-1], self._classes
         gate = stage.gate
         if not gate:
-            return False
+            return 0
         self._place(self._bins, gate)
-        return self._distance_pct(gate, 0, self._classes) > _FOREIGN_PCT
+        distance = strangeness(gate.lines, self._point, classes, classes, gate.axes, self._strength)
+        return distance * 100 // self.conditioner.limit_pct
+
+    def _trusts_quiet(self, trace: "array[int]") -> bool:
+        """Whether the smell is foreign even with its quiet sensors estimated, or known without."""
+        if self._nearest_pct() > _FOREIGN_PCT:
+            return True
+        self.conditioner.condition(trace, True)
+        return self.model.VERSION > 1 and self._nearest_pct() <= 100
+
+    def _refill(self) -> None:
+        """Give each dead sensor the guess that brings the smell nearest to a class.
+
+        The plain estimate is an average over the classes, which is true of none where only that
+        sensor told them apart.
+        """
+        for sensor in range(self._sensors):
+            estimator = self.model.ESTIMATORS[sensor]
+            if self.faults[sensor] and estimator.guesses:
+                least, chosen = MOST_PCT, 0
+                for guess in range(estimator.guesses):
+                    self.conditioner.guess(sensor, guess)
+                    distance = self._nearest_pct()
+                    if distance < least:
+                        least, chosen = distance, guess
+                self.conditioner.guess(sensor, chosen)
 
     def _novelty(self, bins: int, gate: "Gate | None", best: int) -> int:
-        """Percent of the limit. A response fainter than any trained one is past it."""
+        """Percent of the limit. A response too faint to be sure of is past it."""
         if not gate:
             return 0
         self._place(bins, gate)
-        if self.model.VERSION > 1:
-            novelty = self._distance_pct(gate, best, best + 1)
-        else:
-            novelty = self._distance_pct(gate, 0, self._classes)
+        named = best if self.model.VERSION > 1 else self._classes
+        found = strangeness(
+            gate.lines, self._point, named, self._classes, gate.axes, self._strength
+        )
+        novelty = (found & MOST_PCT) * 100 // self.conditioner.limit_pct
         if gate.trees:
-            novelty = min(2 * novelty - novelty * self._votes[best] // gate.trees, 0xFFFF)
-        return max(novelty, 101) if self._faint else novelty
+            novelty = min(2 * novelty - novelty * self._votes[best] // gate.trees, MOST_PCT)
+        return max(novelty, 101) if self._faint or found & RIVALLED else novelty
 
     def _classify(self) -> None:
         # Like `judge`, it has no local to spare: a frame of over 11 words goes on the slow heap.

@@ -17,7 +17,8 @@ MAX_WEIGHT = const(0xFFFF)
 _MOST_GAP = const(4095)  # So that no term, and no sum that is followed further, passes 2**28.
 SLOPE_BITS = const(8)
 STRENGTH_SHIFT = const(2)  # A strength is the compressed mean size of the bins, cut to 12 bits.
-_MOST_PCT = const(0xFFFF)
+MOST_PCT = const(0xFFFF)
+RIVALLED = const(0x10000)
 
 
 @micropython.viper
@@ -55,34 +56,54 @@ def compress(
 
 
 @micropython.viper
-def strangeness(lines: ptr16, point: ptr16, first: int, end: int, axes: int, strength: int) -> int:
-    """The distance to the nearest of the classes first..end, in percent of the limit for unknown.
+def strangeness(
+    lines: ptr16, point: ptr16, named: int, classes: int, axes: int, strength: int
+) -> int:
+    """The distance from the class `named`, in percent of the limit for unknown. If `named` is
+    `classes`, from the nearest.
 
-    A class is a line. The table holds its usual strength and a weight for that, and then for each
-    axis its centre, how that moves with strength, and a weight.
+    RIVALLED is added if another class, made weaker than it was ever trained, has a pattern at
+    most a quarter farther. The forest has not seen that, and names a class that is itself weak.
+
+    A class is a line. The table holds its usual strength, a weight for that and its weakest, and
+    then for each axis its centre, how that moves with strength, and a weight.
     """
-    least = _MOST_PCT << WEIGHT_BITS
+    least = bar = MOST_PCT << WEIGHT_BITS  # No sum need be followed past the bar.
+    table = lines
     whole_point = point
-    lines = skip(lines, first * (2 + 3 * axes))
-    while first < end:
-        point = whole_point
+    label = named
+    rivals = False  # Whether the classes that remain are only that.
+    for _ in range(classes):
+        if label == classes:
+            label = 0
+        lines = skip(table, label * 3 * (1 + axes))
+        label += 1
+        if rivals and strength >= lines[2]:
+            continue
         rise = strength - lines[0]
-        total = (rise >> 30 | 1) * rise * lines[1]  # Its size: the first factor is its sign.
-        lines = skip(lines, 2)
+        along = (rise >> 30 | 1) * rise * lines[1]  # Its size: the first factor is its sign.
+        total = 0
+        point = whole_point
         left = axes
         while left:
-            if total > least:
+            if total > bar:
                 break
+            lines = skip(lines, 3)
             gap = point[0] - lines[0] - ((lines[1] - SIGN_OFFSET) * rise >> SLOPE_BITS)
             gap *= gap >> 30 | 1
             total += (gap if gap < _MOST_GAP else _MOST_GAP) * lines[2]
-            lines = skip(lines, 3)
             point = skip(point, 1)
             left -= 1
-        lines = skip(lines, 3 * left)
-        if total < least:
-            least = total
-        first += 1
+        if rivals:
+            if total < bar:
+                return least >> WEIGHT_BITS | RIVALLED
+        elif total + along < least:
+            least = bar = total + along
+            if named < classes:
+                rivals = True
+                bar = total + (total >> 2)
+        elif named < classes:
+            break
     return least >> WEIGHT_BITS
 
 

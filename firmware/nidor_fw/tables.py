@@ -74,6 +74,8 @@ class Estimator(NamedTuple):
     width: int  # How many there are.
     rows: Rows
     slots: int
+    shifts: Words  # What each guess adds to the rows' estimate.
+    guesses: int
     slack: int  # How far it may overstate the sensor's swing.
     leeway_pct: int  # The limit for unknown while it stands in.
 

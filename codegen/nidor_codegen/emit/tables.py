@@ -79,6 +79,7 @@ def _gate(gate: Gate, trees: int) -> tables.Gate:
     axes, lines = len(gate.axes), array("H")
     for index, (centres, weights) in enumerate(zip(gate.centres, gate.weights, strict=True)):
         lines.extend((centres[axes], weights[axes]) if gate.slopes else (0, 0))
+        lines.append(gate.weakest[index] if gate.weakest else 0)
         slopes = _signed(gate.slopes[index] if gate.slopes else [0] * axes)
         lines.extend(chain(*zip(centres[:axes], slopes, weights[:axes], strict=True)))
     return tables.Gate(
@@ -120,6 +121,8 @@ def _estimator(estimator: Estimator) -> tables.Estimator:
         width=len(estimator.peers),
         rows=row_words(estimator.rows),
         slots=len(estimator.rows),
+        shifts=_words(estimator.shifts or ()),
+        guesses=len(estimator.shifts or ()),
         slack=estimator.slack,
         leeway_pct=estimator.leeway_pct or 100,
     )

@@ -13,6 +13,7 @@ from nidor_fw.som import INPUT_TOP, MAX_INPUTS
 from nidor_fw.trace import LEVELS_PER_OCTAVE
 
 MAX_CELLS = 4096
+MAX_GUESSES = 8
 MAX_SLOPE = 32767
 # Sensors of one part differ about tenfold in clean air, and a second unit must not look broken.
 LIMIT_MARGIN = round(3.5 * LEVELS_PER_OCTAVE)
@@ -80,6 +81,8 @@ class Estimator(Checked):
 
     peers: tuple[Level, ...] = Field(min_length=1, max_length=MAX_PEERS)  # Indices of responses.
     rows: Projection
+    # How far the sensor lies from that estimate in each class, or set of like classes, plus 16384.
+    shifts: Annotated[tuple[tuple[Feature, ...], ...], Field(max_length=MAX_GUESSES)] | None = None
     slack: Feature  # How far it may overstate the sensor's swing.
     leeway_pct: int | None = Field(
         None, ge=100, le=1000
@@ -99,7 +102,8 @@ class Health(Checked):
         require(len(self.estimators) == sensors, "health must have an estimator for each sensor")
         for estimator in self.estimators:
             require(max(estimator.peers) < sensors * slots, "an estimator's peer does not exist")
-            require(len(estimator.rows) == slots, "an estimator must give each response")
+            sizes = {len(each) for each in (estimator.rows, *(estimator.shifts or ()))}
+            require(sizes == {slots}, "an estimator must give each response")
             require_width(estimator.rows, len(estimator.peers), "an estimator")
 
 
@@ -112,6 +116,7 @@ class Gate(Checked):
     weights: tuple[tuple[Annotated[int, Field(ge=0, le=MAX_WEIGHT)], ...], ...]
     # How each centre moves with strength. Version 1 has none.
     slopes: tuple[tuple[Annotated[int, Field(ge=-MAX_SLOPE, le=MAX_SLOPE)], ...], ...] | None = None
+    weakest: tuple[Level, ...] | None = None  # The least strength at which each class was trained.
     faintest: int = Field(ge=0, lt=1 << 29)  # A smaller sum of bins is clean air.
 
     def require_fit(self, inputs: int, classes: int) -> None:
@@ -121,6 +126,7 @@ class Gate(Checked):
         for table, width in tables if self.slopes is None else [*tables, (self.slopes, axes)]:
             widths = [len(row) for row in table]
             require(widths == [width] * classes, "a gate must cover each class and axis")
+        require(self.weakest is None or len(self.weakest) == classes, "a class has no weakest")
 
 
 class Novelty(Checked):

@@ -5,12 +5,13 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from nidor.core.arrays import Floats, Integers
 from nidor.signal.levels import TOP_LEVEL
 from nidor.signal.projection import quantize
 from nidor.signal.responses import Responses
 from nidor.training.robustness.cycles import Cycles
 from nidor.training.robustness.ridge import held_out_paths, ridge_path
-from nidor_codegen.model.sections import LIMIT_MARGIN, Estimator, Health, Limits
+from nidor_codegen.model.sections import LIMIT_MARGIN, MAX_GUESSES, Estimator, Health, Limits
 from nidor_fw.conditioner import MAX_PEERS, SENSORS_PER_LOSS
 from nidor_fw.health import SHORTFALL
 from nidor_fw.responses import TOP, ZERO
@@ -63,6 +64,18 @@ def _limits(
     )
 
 
+def _shifts(errors: Floats, classes: Integers) -> tuple[Floats, Integers]:
+    """The mean error of each class, or of each set of like classes, and each cycle's row."""
+    usual = np.array([errors[classes == label].mean() for label in np.unique(classes)])
+    count = min(len(usual), MAX_GUESSES)
+    rows = (usual.argsort(kind="stable").argsort() * count // len(usual))[classes]
+    return np.array([errors[rows == row].mean(axis=0) for row in range(count)]), rows
+
+
+def _in_range(responses: Floats) -> Responses:
+    return np.rint(responses).clip(0, TOP).astype(np.int32)
+
+
 def _estimator(
     cycles: Cycles, sensor: int, likeness: NDArray[np.float64], leeway_pct: Leeway
 ) -> Estimator:
@@ -78,11 +91,13 @@ def _estimator(
     fit = ridge_path(X, Y)[choice]
     expected = np.abs(np.stack([held_out[choice], fit.predict(X)])[..., 1:] - ZERO).max(axis=(0, 2))
     excess = expected - SHORTFALL * np.abs(cycles.changes[:, sensor]).max(axis=1)
+    shifts, own = _shifts(Y - fit.predict(X), cycles.classes)
     return Estimator(
         peers=inputs.tolist(),
         rows=quantize(fit.weights, fit.centre, fit.middle),
+        shifts=_in_range(shifts + ZERO).tolist(),
         slack=int(np.clip(SLACK_ROOM * np.quantile(excess, 1 - OUTLYING / sensors) + 1, 0, TOP)),
-        leeway_pct=leeway_pct(sensor, np.rint(held_out[choice]).clip(0, TOP).astype(np.int32)),
+        leeway_pct=leeway_pct(sensor, _in_range(held_out[choice] + shifts[own])),
     )
 
 
@@ -99,9 +114,13 @@ def fit_health(cycles: Cycles, leeway_pct: Leeway) -> Health:
     extremes = np.abs(cycles.responses[:, :, 0] - ZERO)
     # The least sum that remains when the liveliest sensor is the dead one.
     remains = extremes.sum(axis=1) - extremes.max(axis=1)
-    faintest = np.quantile(remains[~cycles.is_air], OUTLYING) / 2
-    # In clean air the board excuses a sensor that reads one value, unless all do.
-    excused = (extremes.sum(axis=1) < faintest) & np.ptp(levels[:, :, EXTREME:], axis=2).any(axis=1)
+    # In clean air the board excuses a sensor that reads one value, unless all do. It need not,
+    # if clean air was trained and no sensor did.
+    still = np.ptp(levels[:, :, EXTREME:], axis=2) == 0
+    some_still = still.any(axis=1) & ~still.all(axis=1)
+    telling = ~cycles.is_air | ~some_still[cycles.is_air].any()
+    faintest = np.quantile(remains[telling], OUTLYING) / 2
+    excused = (extremes.sum(axis=1) < faintest) & ~still.all(axis=1)
     return Health(
         limits=tuple(
             _limits(levels[:, s], swings[:, s] if can_accuse else None, excused) for s in sensors

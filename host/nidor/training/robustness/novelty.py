@@ -25,6 +25,7 @@ from nidor_fw.som import INPUT_TOP
 REJECTED = 0.08  # Of held-out known smells.
 # An early stage has less to know a stranger by, and what it turns away only waits.
 REJECTED_EARLY = 0.2
+LEAST_MEDIANS = 2  # A few groups that happen to be alike must not shut out the next.
 MOST_MEDIANS = 6  # One or two odd groups must not open the gate to everything.
 MOST_WIDENING = 1.7
 MOST_ROOM = 1.5
@@ -162,8 +163,17 @@ def _gate(seen: _Seen, limit: float) -> Gate:
         centres=_integers(np.c_[lines.centres, lines.strengths], 0, INPUT_TOP),
         weights=_integers(weights * (100 << WEIGHT_BITS), 0, MAX_WEIGHT),
         slopes=_integers(lines.slopes * 2**SLOPE_BITS, -MAX_SLOPE, MAX_SLOPE),
+        weakest=_weakest(cycles, strengths),
         faintest=0 if cycles.is_air.any() else int(np.quantile(sizes, FAINT_QUANTILE) / 2),
     )
+
+
+def _weakest(cycles: Cycles, strengths: Floats) -> list[int] | None:
+    """Below these, a class's line is a rival to the one that the forest names."""
+    if cycles.traces.spec.steady:  # Its strength is mostly the day's, so a line predicts little.
+        return None
+    of_smells = np.where(cycles.is_air, 0, strengths)
+    return [int(of_smells[cycles.classes == label].min()) for label in np.unique(cycles.classes)]
 
 
 def _integers(table: Floats, least: int, most: int) -> list[list[int]]:
@@ -208,6 +218,8 @@ def fit_novelty(
             known = np.where(np.isnan(as_named), known, as_named) * doubts
         known = known[~np.isnan(known)]
         limit = _limit(seen, known, REJECTED if last else REJECTED_EARLY)
+        if last:
+            limit = max(limit, LEAST_MEDIANS * float(np.median(known)))
         gates.append(_gate(seen, limit))
     usual_pct = int(np.clip(100 * np.minimum(known / limit, 1.5).mean(), 1, 90))
     novelty = Novelty(

@@ -3,8 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from nidor.signal.verdicts import predict
+from nidor.data.dataset import load_dataset
+from nidor.signal.verdicts import predict, verdicts_of
 from nidor.simulation.faults import with_fault
+from nidor.training.preparation import lab_traces
+from nidor.training.train import fit
+from tests.support.made_up import made_up
 from tests.support.trained import exhaust_model, short_exhaust
 
 SOUND = short_exhaust(repeats=4, days=1, first_day=2, seed=1)
@@ -49,3 +53,34 @@ def test_an_array_that_reads_one_value_is_a_fault():
 def test_sound_sensors_show_no_fault_on_a_second_unit():
     verdicts = predict(exhaust_model(), short_exhaust(repeats=4, days=1, unit=1))
     assert not any(verdict.faults for verdict in verdicts)
+
+
+def with_still_sensor(traces):
+    levels = traces.levels.copy()
+    levels[:, 0] = 29_000
+    return replace(traces, levels=levels)
+
+
+def test_a_dead_sensor_gets_the_response_of_the_class_that_the_others_suggest():
+    # No straight line through the peers gives the first sensor, on which the forest leans.
+    y, random = np.arange(96) % 6, np.random.default_rng(0)
+    sizes = np.c_[500 + 2000 * (y % 2), 1000 + np.outer(y, [100, -100, 60])]
+    traces = made_up(sizes * random.normal(1, 0.005, (96, 4)), y, np.arange(96) // 6 % 4)
+    verdicts = verdicts_of(fit(traces), with_still_sensor(traces))
+    assert {tuple(verdict.faults) for verdict in verdicts} == {("S0",)}
+    assert np.mean([verdict.label for verdict in verdicts] == traces.labels) >= 0.9
+
+
+def test_a_stuck_sensor_is_named_in_clean_air_that_kept_them_all_moving():
+    y = np.arange(60) % 3
+    sizes = np.array([[0, 0, 0, 0], [900, 300, 500, 200], [300, 800, 400, 600]])[y]
+    traces = made_up(sizes, y, np.arange(60) // 3 % 4)
+    model, air = fit(traces), traces.take(y == 0)
+    assert not any(verdict.faults for verdict in verdicts_of(model, air))
+    assert all(v.fault_kinds == {"S0": "stuck"} for v in verdicts_of(model, with_still_sensor(air)))
+
+
+def test_a_sensor_that_a_weak_smell_hardly_moves_is_not_accused(shared_data):
+    twin = lab_traces(load_dataset(shared_data / "twin.csv.gz", "ohms"))[0]
+    model = fit(twin.take(twin.groups != "board2"))
+    assert not any(v.faults for v in verdicts_of(model, twin.take(twin.groups == "board2")))

@@ -4,11 +4,16 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from nidor.data.dataset import load_dataset
+from nidor.signal.responses import responses_of
 from nidor.signal.verdicts import verdicts_of
+from nidor.training.preparation import lab_traces
 from nidor.training.recipe import Recipe
 from nidor.training.train import fit
+from nidor_fw.responses import ZERO
 from tests.support.made_up import made_up
 
 # Each sensor follows its own power law, so a smell's pattern changes with its strength.
@@ -52,3 +57,15 @@ def test_pruning_keeps_the_sensor_that_only_an_amount_needs():
     traces = made_up(sizes, y, np.arange(60) // 2 % 4)
     assert "S3" not in fit(traces, Recipe(keep=2)).sensors
     assert "S3" in fit(replace(traces, targets={"ppm": ppm}), Recipe(keep=2)).sensors
+
+
+def test_a_weakened_gas_is_not_taken_for_one_that_is_itself_weak(shared_data):
+    twin = lab_traces(load_dataset(shared_data / "twin.csv.gz", "ohms"))[0]
+    sizes = np.abs(responses_of(twin) - float(ZERO)).mean(axis=(1, 2))
+    ranks = pd.Series(sizes).groupby(twin.labels).rank(pct=True).to_numpy()
+    weak = twin.take((ranks <= 0.2) & (twin.labels == "ethylene"))
+    verdicts = verdicts_of(fit(twin.take(ranks > 0.4)), weak)
+    assert "CO" in {v.best for v in verdicts}
+    assert (
+        {v.label for v in verdicts} == {v.early_label for v in verdicts} == {"ethylene", "unknown"}
+    )
