@@ -71,6 +71,9 @@ class Correction:
         self._usual = array("H", stored.get("usual", ()))
         self.limit_pct = stored.get("limit_pct", 100)  # For unknown.
         self._knee = stored.get("knee", 1)
+        self._offsets = stored.get("offsets", ())  # Of a steady model's sensors.
+        if len(self._offsets) not in (0, count // slots):
+            raise ValueError("calibration")
         if len(self._mixing) not in (0, count // slots * count) or len(self._usual) not in (
             0,
             count,
@@ -81,6 +84,8 @@ class Correction:
         self._slots = slots
 
     def scale(self, responses: "array[int]") -> None:
+        for at in range(len(self._offsets) * self._slots):
+            responses[at] = max(0, min(responses[at] + self._offsets[at // self._slots], TOP))
         rescale(responses, self._gains, len(responses))
 
     def mix(self, responses: "array[int]") -> None:

@@ -95,6 +95,11 @@ def _distances(discriminant: Discriminant, points: Features) -> Features:
     return distances
 
 
+def inputs_of(responses: Responses, bins: int, discriminant: Discriminant) -> Features:
+    described = describe(responses[:, : discriminant.sensors], discriminant.views, bins)
+    return squash(described, discriminant.centres, discriminant.spreads)
+
+
 def features_of(
     responses: Responses, spec: TraceSpec, bins: int, discriminant: Discriminant | None = None
 ) -> Features:
@@ -103,8 +108,7 @@ def features_of(
     summaries = summaries.reshape(len(responses), summaries.shape[1] * summaries.shape[2])
     if discriminant is None:
         return summaries
-    described = describe(responses[:, : discriminant.sensors], discriminant.views, bins)
-    inputs = squash(described, discriminant.centres, discriminant.spreads)
+    inputs = inputs_of(responses, bins, discriminant)
     points = project(discriminant.axes, inputs, AXIS_TOP)
     distances = _distances(discriminant, points)
     return np.hstack([inputs, summaries, points, distances, margins_of(distances) + ZERO])

@@ -7,7 +7,6 @@ import joblib
 import numpy as np
 import pytest
 
-from nidor.core.errors import NidorError
 from nidor.data.recording import Dataset, Recording
 from nidor.data.recording_table import write_recording_table
 from nidor.device.replay import predict_on
@@ -17,7 +16,7 @@ from nidor.signal.traces import traces_of
 from nidor.signal.verdicts import predict, verdicts_of
 from nidor.simulation.board.air import RecordedAir
 from nidor.training.recipe import Recipe
-from nidor.training.robustness.calibration import calibrate
+from nidor.training.robustness.references import checked_calibration
 from nidor.training.train import fit
 from nidor_codegen.bundle import build_bundle
 from nidor_fw.steady import FIRST_RECORDS, RECORD_S
@@ -90,9 +89,16 @@ def test_a_sound_sensor_at_its_cleanest_level_is_not_called_unresponsive():
     assert [verdict.faults for verdict in verdicts_of(model(), traces)] == [[]] * 4
 
 
-def test_it_cannot_be_calibrated():
-    with pytest.raises(NidorError, match="reads levels"):
-        calibrate(model(), room(repeats=2))
+def test_calibration_undoes_a_drift_of_its_levels_on_the_host_and_the_board():
+    gains = np.array([1.8, 0.6, 1, 1.5, 0.7, 2])
+    drifted = {label: gains * ohms for label, ohms in OHMS.items()}
+    found = checked_calibration(model(), room(drifted, seed=1, repeats=2))
+    assert [found.gains[sensor] for sensor in SIX] == pytest.approx(gains, rel=0.1)
+    later, line = room(drifted, seed=2, repeats=4), found.calibration.board_line()
+    corrected = predict(model(), later, line)
+    assert {verdict.label for verdict in predict(model(), later)} == {"unknown"}
+    assert [v.label for v in corrected] == [r.label for r in later.recordings]
+    assert predict_on(model(), later, calibration=line) == corrected
 
 
 class ChangingAir(RecordedAir):

@@ -1,26 +1,41 @@
 """Correcting drift, a replaced sensor or a second unit from a few reference exposures."""
 
 import json
+import math
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
-from nidor.core.arrays import Floats
+from nidor.core.arrays import Floats, Integers
 from nidor.core.errors import NidorError
 from nidor.core.wording import some
 from nidor.data.recording import Dataset
+from nidor.signal.compression import compressed
+from nidor.signal.features import inputs_of
+from nidor.signal.projection import project
 from nidor.signal.readings import is_cut_short
-from nidor.signal.responses import responses_of
+from nidor.signal.responses import Responses, responses_of
 from nidor.signal.traces import Traces, traces_of
-from nidor.training.robustness.transfer import NOISE_LEVELS, fit_transfer
+from nidor.training.robustness.transfer import (
+    NOISE_LEVELS,
+    Fit,
+    Transfer,
+    View,
+    fit_gains,
+    fit_offsets,
+    fit_transfer,
+)
 from nidor_codegen.errors import require_known_version
 from nidor_codegen.model import Model
 from nidor_codegen.model.schema import Checked, Level, Name, first_problem, require
 from nidor_codegen.model.timing import TraceSpec
 from nidor_fw import calibration as firmware
-from nidor_fw.responses import GAIN_BITS, ZERO
+from nidor_fw.discriminant import AXIS_TOP
+from nidor_fw.responses import GAIN_BITS, TOP, ZERO
+from nidor_fw.som import INPUT_TOP
 from nidor_fw.trace import FIRST_BIN
 
 MIN_REFERENCES = 2
@@ -28,8 +43,7 @@ MAX_REFERENCES = 200  # The latest are used. A board stores them, at about 500 b
 MAX_FILE_BYTES = 50_000_000
 MOST_GAIN = 7.9
 SENSORS_PER_WEAK = 8
-# A correction takes in the references' own day, so a later cycle strays by two days' variance.
-LIMIT_PCT = round(100 * 2**0.5)
+_FOR_THE_HOST = {"sensors", "trace", "references"}
 
 
 class Reference(Checked):
@@ -49,6 +63,7 @@ class Calibration(Checked):
     # What the mixing measures each response against. Version 1 has neither.
     usual: tuple[Annotated[int, Field(ge=1, le=0xFFFF)], ...] | None = None
     knee: Annotated[int, Field(ge=1, le=ZERO)] | None = None
+    offsets: tuple[Annotated[int, Field(ge=-TOP, le=TOP)], ...] | None = None  # Of a steady model.
     limit_pct: Annotated[int, Field(ge=100, le=1000)] | None = None  # For unknown.
     sensors: tuple[Name, ...] = Field(min_length=1)
     trace: TraceSpec
@@ -62,16 +77,16 @@ class Calibration(Checked):
         require(len(self.mixing) in (0, corrected * len(self.gains)), "the mixing is incomplete")
         measured = self.version > 1 and bool(self.mixing)
         require(len(self.usual or ()) == measured * len(self.gains), "the usual sizes are wrong")
+        require(len(self.offsets or ()) in (0, corrected), "each sensor needs an offset")
         sizes = {len(reference.levels) for reference in self.references}
         require(sizes == {sensors * slots}, "a reference is incomplete")
         return self
 
     def board_line(self) -> bytes:
-        fields = {"format", "version", "model", "gains", "mixing", "usual", "knee", "limit_pct"}
-        return self.model_dump_json(include=fields, exclude_none=True).encode() + b"\n"
+        return self.model_dump_json(exclude=_FOR_THE_HOST, exclude_none=True).encode() + b"\n"
 
     def to_bytes(self) -> bytes:
-        rest = self.model_dump_json(include={"sensors", "trace", "references"})
+        rest = self.model_dump_json(include=_FOR_THE_HOST)
         return self.board_line() + rest.encode() + b"\n"
 
     def traces(self) -> Traces:
@@ -166,35 +181,64 @@ def _beyond_mending(model: Model, seen: Floats, wanted: Floats) -> np.ndarray:
     return weak
 
 
+def _fit_sound(weak: Integers, seen: Floats, wanted: Floats, classes: Integers) -> Transfer:
+    """The `weak` sensors are left as they are."""
+    wanted = wanted.copy()
+    wanted[:, weak] = seen[:, weak]
+    return fit_gains(seen, wanted, classes, MOST_GAIN)
+
+
 def _integers(values: Floats) -> list[int]:
     return np.rint(values).astype(int).ravel().tolist()
 
 
+def _views(model: Model) -> list[View]:
+    """Where responses lie on the axes that decide `unknown`, and on those that decide the class."""
+    bins, novelty, discriminant = model.trace.bins, model.novelty, model.stages[-1].discriminant
+
+    def on_board(changes: Floats) -> Responses:
+        return np.rint(changes + ZERO).clip(0, TOP).astype(np.int32)
+
+    def to_novelty(changes: Floats) -> Floats:
+        if not novelty:
+            return changes.reshape(len(changes), -1)
+        inputs = compressed(on_board(changes), novelty.curve, bins)
+        return project(novelty.gates[-1].axes, inputs, INPUT_TOP).astype(float)
+
+    if not discriminant:
+        return [to_novelty]
+
+    def to_classifier(changes: Floats) -> Floats:
+        inputs = inputs_of(on_board(changes), bins, discriminant)
+        return project(discriminant.axes, inputs, AXIS_TOP).astype(float)
+
+    return [to_novelty, to_classifier]
+
+
 def calibrate(model: Model, references: Dataset | Traces) -> Calibration:
     """Fit the correction that takes labelled references to their classes' usual responses."""
-    if model.trace.steady:
-        raise NidorError(
-            "A steady model reads levels, and a calibration corrects only responses.",
-            "Record each smell again on this unit, and train on the old and the new recordings.",
-        )
     traces = _usable(model, references)
-    seen = responses_of(traces, model.compensation) - float(ZERO)
+    seen = responses_of(traces.read_by(model), model.compensation) - float(ZERO)
+    classes = np.array([model.classes.index(label) for label in traces.labels])
     signatures = np.reshape(model.signatures, (-1, *seen.shape[1:])) - float(ZERO)
-    wanted = signatures[[model.classes.index(label) for label in traces.labels]]
-    weak = _beyond_mending(model, seen, wanted)
-    wanted[:, weak] = seen[:, weak]
-    transfer = fit_transfer(seen, wanted, MOST_GAIN)
-    mixing: dict[str, Any] = {}
+    fit: Fit = fit_offsets
+    if not model.trace.steady:
+        fit = partial(_fit_sound, _beyond_mending(model, seen, signatures[classes]))
+    transfer = fit_transfer(seen, signatures, classes, _views(model), fit)
+    extras: dict[str, Any] = {}
     if transfer.mixing is not None:
         # The board reads the weights by receiving sensor, then slot, then giving sensor.
         weights = transfer.mixing.transpose(2, 0, 1) * 2**firmware.MIX_BITS + firmware.MIX_ZERO
         usual = _integers(transfer.usual.clip(1, 0xFFFF))
-        mixing = {"mixing": _integers(weights), "usual": usual, "knee": transfer.knee}
+        extras = {"mixing": _integers(weights), "usual": usual, "knee": transfer.knee}
+    if transfer.offsets is not None:
+        extras["offsets"] = _integers(transfer.offsets)
     return Calibration(
         model=model.hash,
         gains=_integers(transfer.gains * 2**GAIN_BITS),
-        **mixing,
-        limit_pct=LIMIT_PCT,
+        **extras,
+        # A correction takes in the references' own day, so a later cycle strays by that day's too.
+        limit_pct=round(100 * math.hypot(1, transfer.share)),
         sensors=model.sensors,
         trace=model.trace,
         references=tuple(

@@ -7,11 +7,17 @@ import pandas as pd
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from nidor.core.arrays import Integers
+from nidor.core.arrays import Floats, Integers
 from nidor.core.errors import NidorError
-from nidor.training.robustness.transfer import Transfer, fit_transfer
+from nidor.training.discriminant import fit_discriminant
+from nidor.training.robustness.transfer import KNEE_SHARE, Transfer, View, fit_transfer
 
 _USUAL_LEVELS = 1000  # A column's median size stands for a response of this many levels.
+_MOST_COLUMNS = 2000  # For a discriminant, whose memory grows with their square.
+
+
+def _logs(responses: Floats) -> Floats:
+    return np.arcsinh(responses / (KNEE_SHARE * _USUAL_LEVELS)).reshape(len(responses), -1)
 
 
 class Calibrator(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -22,6 +28,7 @@ class Calibrator(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     `calibrate`, `transform` changes nothing, so a Calibrator can head a Pipeline.
 
     It is the correction that `nidor calibrate` gives a unit, with features in place of bins.
+    After `calibrate`, `share_` is how much of it the references vouch for, from 0 to 1.
     """
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -30,8 +37,11 @@ class Calibrator(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.scales_ = (
             np.where(sizes > 0, sizes, np.abs(values).mean(axis=0) + 1e-12) / _USUAL_LEVELS
         )
-        self.classes_ = np.unique(labels)
+        self.classes_, classes = np.unique(labels, return_inverse=True)
         self.signatures_ = np.array([np.median(values[labels == c], axis=0) for c in self.classes_])
+        self.axes_: Floats | None = None
+        if len(self.classes_) > 1 and self.n_features_in_ <= _MOST_COLUMNS:
+            self.axes_ = fit_discriminant(_logs(self._responses(values)), classes).axes
         self.transfer_: Transfer | None = None
         return self
 
@@ -43,9 +53,13 @@ class Calibrator(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             raise NidorError(
                 f"The references hold {strange[0]}, which is not a trained class.", "Leave it out."
             )
-        usual, grid = self.signatures_[np.searchsorted(self.classes_, labels)], self._grid()
-        seen, wanted = ((table / self.scales_)[:, grid] for table in (values, usual))
-        self.transfer_ = fit_transfer(seen, wanted)
+        classes = np.searchsorted(self.classes_, labels)
+        views: list[View] = [_logs]
+        if (axes := self.axes_) is not None:
+            views.append(lambda responses: _logs(responses) @ axes)
+        signatures = self._responses(self.signatures_)
+        self.transfer_ = fit_transfer(self._responses(values), signatures, classes, views)
+        self.share_ = self.transfer_.share
         return self
 
     def transform(self, X: Any) -> Any:
@@ -53,10 +67,11 @@ class Calibrator(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         values = validate_data(self, X, dtype=np.float64, reset=False, copy=True)
         if self.transfer_:
             grid = self._grid()
-            values[:, grid] = (
-                self.transfer_(values[:, grid] / self.scales_[grid]) * self.scales_[grid]
-            )
+            values[:, grid] = self.transfer_(self._responses(values)) * self.scales_[grid]
         return pd.DataFrame(values, X.index, X.columns) if isinstance(X, pd.DataFrame) else values
+
+    def _responses(self, values: Floats) -> Floats:
+        return (values / self.scales_)[:, self._grid()]
 
     def _grid(self) -> Integers:
         """Column numbers as sensors x features. Unless every sensor has the same features, each

@@ -18,6 +18,7 @@ from nidor.signal.verdicts import Verdict, load_data_for, verdicts_of
 from nidor.training.robustness.calibration import MIN_REFERENCES, Calibration, calibrate
 from nidor_codegen.model import RESERVED_LABELS, Model
 from nidor_fw.responses import GAIN_BITS
+from nidor_fw.trace import LEVELS_PER_OCTAVE
 
 MAX_CHECKS = 10
 
@@ -31,9 +32,11 @@ class Calibrated:
 
     @property
     def gains(self) -> dict[str, float]:
-        """Each sensor's gain at the end of the exposure."""
+        """Each sensor's gain at the end of the exposure; for a steady model, on its readings."""
         sensors = self.calibration.sensors
         last = np.reshape(self.calibration.gains, (len(sensors), -1))[:, -1] / 2**GAIN_BITS
+        if offsets := self.calibration.offsets:
+            last = np.exp2(np.divide(offsets, LEVELS_PER_OCTAVE))
         return dict(zip(sensors, last.round(3).tolist(), strict=True))
 
     def summary(self) -> dict[str, Any]:
@@ -109,6 +112,11 @@ def checked_calibration(model: Model, references: Dataset | Traces) -> Calibrate
             "Check their labels, and that they are about as strong as the training samples were.",
         )
     warnings = []
+    if calibration.limit_pct == 100:
+        warnings.append(
+            "The references show no drift beyond their own scatter, so this calibration changes "
+            "nothing. More references can show a smaller drift."
+        )
     if missing := sorted(set(model.classes) - set(traces.labels)):
         warnings.append(
             f"There is no reference of {', '.join(missing)}. Two of each class is best."

@@ -16,7 +16,7 @@ from nidor.signal.verdicts import load_nose, predict
 from nidor.simulation.faults import with_fault
 from nidor.training.robustness.calibration import calibrate, parse_calibration
 from nidor.training.robustness.references import checked_calibration
-from nidor.training.robustness.transfer import fit_transfer
+from nidor.training.robustness.transfer import fit_gains
 from nidor_fw.calibration import PATH, VERSION
 from nidor_fw.responses import ZERO
 from tests.support.device import served
@@ -49,11 +49,12 @@ def test_the_board_and_the_estimator_make_the_same_correction():
     )
     seen = responses_of(references) - ZERO
     signatures = np.reshape(model.signatures, (-1, *seen.shape[1:])) - ZERO
-    transfer = fit_transfer(
-        seen * 1.0, signatures[np.searchsorted(model.classes, references.labels)]
-    )
+    classes = np.searchsorted(model.classes, references.labels)
+    calibration = calibrate(model, references)
+    share = round(4 * ((calibration.limit_pct / 100) ** 2 - 1) ** 0.5) / 4
+    transfer = fit_gains(seen * 1.0, signatures[classes], classes).part(share)
     assert transfer.mixing is not None
-    conditioner = load_nose(model, calibrate(model, references).board_line()).conditioner
+    conditioner = load_nose(model, calibration.board_line()).conditioner
     for trace, expected in zip(later.levels, transfer(responses_of(later) - ZERO), strict=True):
         conditioner.condition(array("H", trace.tobytes()))
         on_board = np.array(conditioner.responses, int) - ZERO
@@ -65,9 +66,32 @@ def test_a_calibration_keeps_clean_air_clean_and_strengths_apart():
     wanted = np.tile(random.uniform(300, 3000, (3, 6, 4)), (4, 1, 1))
     strengths = np.repeat([0.5, 0.8, 1.25, 2], 3)[:, None, None]
     seen = (0.7 * wanted + 0.2 * np.roll(wanted, 1, axis=1)) * strengths
-    transfer = fit_transfer(seen, wanted)
+    transfer = fit_gains(seen, wanted, np.arange(12) % 3)
     assert transfer(seen) == pytest.approx(wanted * strengths, rel=0.08, abs=30)
     assert not transfer(0 * seen).any()
+
+
+def test_references_from_the_training_days_change_no_verdict():
+    model = exhaust_model()
+    found = checked_calibration(model, short_exhaust(repeats=1))
+    assert "changes nothing" in found.warnings[0]
+    assert predict(model, SECOND_UNIT, found.calibration.board_line()) == predict(
+        model, SECOND_UNIT
+    )
+
+
+def test_chance_in_a_few_references_is_seldom_taken_for_drift():
+    random = np.random.default_rng(0)
+    y = np.arange(300) % 3
+    X = random.uniform(1, 9, (3, 12))[y] * random.lognormal(0, 0.2, (300, 12))
+    calibrator = nidor.Calibrator().fit(X, y)
+
+    def shares(gains):
+        draws = zip(np.split(X * gains, 50), np.split(y, 50), strict=True)
+        return np.mean([calibrator.calibrate(*draw).share_ for draw in draws])
+
+    assert shares(1) < 0.1
+    assert shares(np.geomspace(0.4, 2.5, 12)) > 0.75
 
 
 def test_firmware_that_would_ignore_a_calibration_is_not_given_it():
