@@ -46,7 +46,8 @@ class Unit:
         self.cycle, self.watch = self.loop.cycle, self.loop.watch
         self.events = Events(sinks, self.cycle, self.watch, self.context)
         self.log = Log(self.loop, self.sampler, self.context, self.events.zero_s)
-        sinks.add([self.log] + nidor_board.open_sinks() + list(more_sinks) + [Console()])
+        others = nidor_board.open_sinks() + list(more_sinks)
+        sinks.add([self.log] + others + [Console()], self.events)
         mode = "timed" if nidor_board.HAS_VALVE else "ambient"
         self.events.emit(
             "boot",
@@ -127,7 +128,7 @@ class Unit:
             elif news == AIR:
                 air_type = self.cycle.nose.verdict[LABEL] if self.model.MAP_OF_LEVELS else None
                 self.events.changes()
-                self.events.ambient(start_s, loop.window.means, air_type)
+                self.events.ambient(start_s, loop.window.means, air_type, ambient.smelling)
                 self._save_memory()
                 start_s = now_s
 

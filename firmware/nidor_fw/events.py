@@ -8,10 +8,11 @@ ready     They have.
 sampling  A baseline or an exposure begins.
 early     label, seconds
 verdict   The keys of `nidor predict`, and those of a record.
-ambient   levels, air_type, and the keys of a record.
+ambient   levels, air_type, smelling (the last smell lingers), and the keys of a record.
 health    faults, alarms
 parts     failing; and errors, if a sink raised anything but an OSError.
 time      unix_s, source
+relay     name, on
 error     text
 stop      A host has interrupted the unit.
 
@@ -61,15 +62,21 @@ class Events:
         seconds = model.BIN_ENDS[cycle.trace.bins - 1] * model.PERIOD_US // 1000 / 1000
         self.emit("early", label=label, seconds=seconds)
 
+    def judgement(self) -> "Event":
+        """What the nose holds now. A steady model's amounts move between its verdicts."""
+        nose = self._cycle.nose
+        return explain(self._cycle.model, nose.verdict, self._watch.faults, nose.estimates)
+
     def verdict(self, onset_s: int, for_log: bool = True) -> None:
-        free_heap, nose = _collect(), self._cycle.nose
-        facts = explain(self._cycle.model, nose.verdict, self._watch.faults, nose.estimates)
+        free_heap, facts = _collect(), self.judgement()
         facts["logged"] = False if for_log else None
         self._record("verdict", onset_s, free_heap, facts)
 
-    def ambient(self, start_s: int, levels: "array[int]", air_type: "int | None") -> None:
+    def ambient(
+        self, start_s: int, levels: "array[int]", air_type: "int | None", smelling: bool = False
+    ) -> None:
         name = None if air_type is None else label_name(self._cycle.model.CLASSES, air_type)
-        facts = {"levels": list(levels), "air_type": name, "logged": False}
+        facts = {"levels": list(levels), "air_type": name, "smelling": smelling, "logged": False}
         self._record("ambient", start_s, _collect(), facts)
 
     def changes(self) -> None:

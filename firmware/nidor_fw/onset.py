@@ -28,6 +28,7 @@ class Ambient:
     def __init__(self, cycle: "Cycle", window: Window) -> None:
         model = cycle.model
         self.lead_ticks = 0  # At ONSET, how long ago the smell began.
+        self.smelling = False  # At AIR, whether the sensors still respond to the last smell.
         self._cycle, self._window = cycle, window
         self._tracker = Tracker(len(model.SENSORS), model.PERIOD_US, model.BIN_ENDS[0])
         self._window_ticks = AMBIENT_S * 1_000_000 // model.PERIOD_US
@@ -51,6 +52,7 @@ class Ambient:
             return NOTHING
         window.close()
         tracker.see_window(window)
+        self.smelling = tracker.is_recovering()
         return AIR
 
 
@@ -95,6 +97,9 @@ class Tracker:
                 steady and self._recovery_windows > 2
             ) or self._recovery_windows > _MAX_RECOVERY_WINDOWS:
                 self.settle_on(window)
+
+    def is_recovering(self) -> bool:
+        return self._recovery_windows > 0
 
     def smells(self, levels: "array[int]") -> bool:
         """Take one tick. True at the onset of a smell."""

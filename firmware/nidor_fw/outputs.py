@@ -1,4 +1,4 @@
-"""The pump and the valve. Safe means the pump off and the valve on clean air, as without power."""
+"""The pins that switch. Safe means the pump off, the valve on clean air, and each relay at rest."""
 
 from machine import Pin
 
@@ -15,9 +15,10 @@ class Switch:
 
 
 class Outputs:
-    def __init__(self, pump: "Switch | None", valve: "Switch | None") -> None:
+    def __init__(self, pump: "Switch | None", valve: "Switch | None", *relays: Switch) -> None:
         self._pump = pump
         self._valve = valve
+        self._relays = relays  # Their sinks switch them.
 
     def pump(self, on: bool) -> None:
         if self._pump:
@@ -31,3 +32,5 @@ class Outputs:
     def safe(self) -> None:
         self.valve(False)
         self.pump(False)
+        for relay in self._relays:
+            relay.set(False)

@@ -29,6 +29,7 @@ def test_the_stock_boards():
     boards = map(load_board, stock_boards())
     assert {b.name: (len(b.channels), b.arch, b.signal, b.warnings()) for b in boards} == {
         "bme688": (10, "xtensawin", "conductance", []),
+        "cabin-flap": (6, "xtensawin", "conductance", []),
         "grove-multichannel": (4, "xtensawin", "voltage", []),
         "esp32-c3": (8, "rv32imc", "conductance", []),
         "esp32-devkit": (6, "xtensawin", "conductance", []),

@@ -114,7 +114,7 @@ def test_a_slip_gets_a_message_that_names_it(read, old, new, message):
 def test_utf16_and_a_wrong_name_are_explained(read):
     with pytest.raises(NidorError, match="Save it as UTF-8"):
         read(DEVKIT.encode("utf-16"))
-    with pytest.raises(NidorError, match="one of: bme688, esp32-c3, esp32-devkit"):
+    with pytest.raises(NidorError, match="one of: bme688, cabin-flap, esp32-c3"):
         load_board("devkit")
 
 

@@ -74,6 +74,9 @@ class Board(BoardWithParts):
 
         `wired` is the wiring of the bundle that the unit runs now: its sensors keep their sockets.
         """
+        for name, part in self.parts.items():
+            if misfit := part.misfit(model):
+                raise misfit.at(f"{name} of {self.name}")
         channels = seat_sensors(self, model.sensors, wired or {})
         used = {channel.converter for channel in channels}
         hosts = {part.inside for part in self.optional_parts.values()}

@@ -109,11 +109,15 @@ def _unfitness(chip: Chip, gpio: int, need: Need) -> str | None:
         return "is not on ADC1"
     if need == "analogue" and gpio not in chip.adc1 + chip.adc2:
         return "cannot measure a voltage"
-    if need in ("output", "led") and gpio in chip.input_only:
+    if need not in ("sensor", "analogue", "input") and gpio in chip.input_only:
         return "is input-only"
     # Many boards have their own LED on a strapping pin, wired so that they still boot.
     if need != "led" and gpio in chip.strapping:
         return "is a strapping pin, whose level at reset decides how the chip boots"
+    if need == "resting low" and gpio in chip.pulled_up:
+        return "is pulled up by the chip at a reset, away from the safe state"
+    if need == "resting high" and gpio in chip.pulled_down:
+        return "is pulled down by the chip at a reset, away from the safe state"
     return None
 
 

@@ -36,11 +36,15 @@ def range_text(board: Board, channel: Channel) -> str:
     return " to ".join(f"{volts * channel.divider_ratio:.2g} V" for volts in board.range_v(channel))
 
 
+def _named(module: Module, name: str) -> Module:
+    return replace(module, title=f"{name}: {module.title}") if name else module
+
+
 def converter_module(board: Board, name: str) -> Module:
-    module = board.converters[name].module(board)
-    return replace(module, title=f"{name}: {module.title}")
+    return _named(board.converters[name].module(board), name)
 
 
 def other_modules(board: Board) -> list[Module]:
     """Everything but the sensors and their converters."""
-    return [part.module(board) for part in board.optional_parts.values()]
+    parts = board.optional_parts.items()
+    return [_named(part.module(board), heading.partition(".")[2]) for heading, part in parts]

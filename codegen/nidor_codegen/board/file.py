@@ -115,9 +115,13 @@ def _problems(error: ValidationError, document: Mapping[str, Any]) -> Iterator[N
                 yield NidorError(f"{place} has an unknown key, {key}.", _suggestion(key))
             case "union_tag_invalid":
                 yield NidorError(f"{place}: kind should be one of {item['ctx']['expected_tags']}.")
-            case "too_long" if key in ("channels", "converters"):
+            case "too_long" if key in ("channels", "converters", "relays"):
                 most = item["ctx"]["max_length"]
                 yield NidorError(f"There are more than {most} {key}.", "Remove some.")
+            case "model_type" | "dict_type" if item["loc"][0] == "relays":
+                yield NidorError("Give each relay a section with a name, such as [relays.flap].")
+            case "tuple_type" if key == "when":
+                yield NidorError(f'{place}: when should be a list of names, such as ["coffee"].')
             case "tuple_type" if key == "channels":
                 yield NidorError("Start each channel with [[channels]], in double brackets.")
             case "model_type" | "dict_type" | "model_attributes_type":
@@ -144,6 +148,8 @@ def _place(location: tuple[int | str, ...], document: Mapping[str, Any]) -> tupl
             return f"[converters.{name}]", str(key)
         case ("converters", name, *_):
             return f"[converters.{name}]", "its name"
+        case ("relays", name, key, *_):
+            return f"[relays.{name}]", "its name" if key == "[key]" else str(key)
         case ("climate", _, str(key), *_):
             return "[climate]", key
         case ("climate",):
@@ -187,9 +193,11 @@ def board_toml(board: "Board") -> str:
     for heading, part in board.optional_parts.items():
         # TOML has no null, and a key that must be given says "none" instead.
         empty = (key for key, value in part if value is None)
-        document[heading] |= {k: "none" for k in empty if type(part).model_fields[k].is_required()}
-    if not board.converters:
-        del document["converters"]
+        for key in (key for key in empty if type(part).model_fields[key].is_required()):
+            document[heading][key] = "none"
+    for heading in ("converters", "relays"):
+        if not document[heading]:
+            del document[heading]
     return tomlkit.dumps(_as_typed(document))
 
 

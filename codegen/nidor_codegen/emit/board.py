@@ -77,18 +77,23 @@ def _frontend(board: Board) -> Iterator[str]:
 
 
 def _outputs(board: Board) -> Iterator[str]:
-    pump, valve = (part and part.setup(board) for part in (board.pump, board.valve))
+    parts = (board.pump, board.valve, *board.relays.values())
+    switches = ", ".join(part.setup(board) if part else "None" for part in parts)
     yield "def open_outputs():"
     yield "    from nidor_fw.outputs import Outputs, Switch"
     yield ""
-    yield f"    return Outputs({pump}, {valve})"
+    yield f"    return Outputs({switches})"
+
+
+def _opener(heading: str) -> str:
+    return f"_{heading.replace('.', '_')}"
 
 
 def _openers(board: Board) -> Iterator[str]:
     """A function for each part that may be missing, so that its user can try, and try again."""
     for heading, part in board.optional_parts.items():
-        if part.gives_context or part.sink(f"_{heading}"):
-            yield f"def _{heading}():"
+        if part.gives_context or part.sink(_opener(heading)):
+            yield f"def {_opener(heading)}():"
             yield from _imports(part.imports(board))
             yield from ("", f"    return {part.setup(board)}", "", "")
 
@@ -103,7 +108,7 @@ def _context(board: Board) -> Iterator[str]:
 
 def _sinks(board: Board) -> Iterator[str]:
     parts = board.optional_parts.items()
-    sinks = [sink for heading, part in parts if (sink := part.sink(f"_{heading}"))]
+    sinks = [sink for heading, part in parts if (sink := part.sink(_opener(heading)))]
     yield "def open_sinks():"
     for module, call in sinks:
         yield f"    from nidor_fw.sinks.{module} import {call.partition('(')[0]}"

@@ -22,6 +22,7 @@ from nidor_codegen.parts.gps import Gps
 from nidor_codegen.parts.led import Led
 from nidor_codegen.parts.part import BareBoard, Converter, Part
 from nidor_codegen.parts.pump import Pump
+from nidor_codegen.parts.relay import Relay
 from nidor_codegen.parts.schema import lowered
 from nidor_codegen.parts.sht import Sht
 from nidor_codegen.parts.ssd1306 import Ssd1306
@@ -48,7 +49,7 @@ CONVERTERS = [part for part in _FOUND if not issubclass(part, DigitalSensor)]
 DIGITAL_SENSORS = [part for part in _FOUND if issubclass(part, DigitalSensor)]
 INTERNAL_ADC = InternalAdc()
 
-_ConverterName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,15}$")]
+_PartName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,15}$")]
 if TYPE_CHECKING:
     _AnyConverter = Converter
 else:
@@ -71,11 +72,12 @@ def converter_named(channel: object) -> str | None:
 
 
 class BoardWithParts(BareBoard):
-    converters: dict[_ConverterName, _AnyConverter] = Field(default={}, max_length=8)
+    converters: dict[_PartName, _AnyConverter] = Field(default={}, max_length=8)
     # Diagrams and messages keep this order.
     pump: Pump | None = None
     valve: Valve | None = None
     led: Led | None = None
+    relays: dict[_PartName, Relay] = Field(default={}, max_length=8)
     climate: _AnyClimate | None = None
     clock: Ds3231 | None = None
     display: Ssd1306 | None = None
@@ -111,7 +113,8 @@ class BoardWithParts(BareBoard):
     @property
     def optional_parts(self) -> dict[str, Part]:
         """Those that this board has, by heading."""
-        return {heading: part for heading, part in self if isinstance(part, Part)}
+        relays = {f"relays.{name}": relay for name, relay in self.relays.items()}
+        return {heading: part for heading, part in self if isinstance(part, Part)} | relays
 
     @property
     def parts(self) -> dict[str, Part]:
@@ -146,5 +149,5 @@ def _first_part(annotation: Any) -> type[Part]:
 OPTIONAL_PARTS: dict[str, type[Part]] = {
     heading: _first_part(field.annotation)
     for heading, field in BoardWithParts.model_fields.items()
-    if heading not in BareBoard.model_fields
+    if heading not in (*BareBoard.model_fields, "relays")
 }

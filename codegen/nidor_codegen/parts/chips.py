@@ -23,6 +23,9 @@ class Chip:
     strapping: frozenset[int]
     uarts: tuple[int, ...]  # Those that the REPL leaves free.
     input_only: frozenset[int] = frozenset()
+    # By the chip itself, at or after a reset. Strapping and reserved pins are left out.
+    pulled_up: frozenset[int] = frozenset()
+    pulled_down: frozenset[int] = frozenset()
 
 
 def _serving(job: str, *gpios: int) -> dict[int, str]:
@@ -45,6 +48,8 @@ CHIPS: Mapping[ChipName, Chip] = {
         strapping=frozenset({0, 2, 5, 12, 15}),
         uarts=(1, 2),
         input_only=frozenset(range(34, 40)),
+        pulled_up=frozenset({14}),
+        pulled_down=frozenset({4, 13}),
     ),
     "esp32s3": Chip(
         title="ESP32-S3",
@@ -58,6 +63,7 @@ CHIPS: Mapping[ChipName, Chip] = {
         | _serving(_SERIAL, 43, 44),
         strapping=frozenset({0, 3, 45, 46}),
         uarts=(1, 2),
+        pulled_up=frozenset({39}),
     ),
     "esp32c3": Chip(
         title="ESP32-C3",
@@ -71,6 +77,7 @@ CHIPS: Mapping[ChipName, Chip] = {
         | _serving(_SERIAL, 20, 21),
         strapping=frozenset({2, 8, 9}),
         uarts=(1,),
+        pulled_up=frozenset({6}),
     ),
     "esp32c6": Chip(
         title="ESP32-C6",
@@ -84,5 +91,6 @@ CHIPS: Mapping[ChipName, Chip] = {
         | _serving(_SERIAL, 16, 17),
         strapping=frozenset({4, 5, 8, 9, 15}),
         uarts=(1,),
+        pulled_up=frozenset({6, *range(18, 24)}),
     ),
 }

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -12,9 +12,13 @@ from nidor_codegen.parts.channel import AnyChannel, Channel
 from nidor_codegen.parts.chips import ChipName
 from nidor_codegen.parts.schema import Gpio, Name, Number, Section
 
+if TYPE_CHECKING:
+    from nidor_codegen.model import Model
+
 MAX_CHANNELS = 32
 
-Need = Literal["sensor", "analogue", "input", "output", "led"]
+# A resting output must be at that level from a reset on.
+Need = Literal["sensor", "analogue", "input", "output", "resting low", "resting high", "led"]
 Pins = Mapping[str, tuple[int, Need]]  # By the key that gives each in the board file.
 
 
@@ -61,6 +65,10 @@ class Part(Section):
 
     def problem(self) -> NidorError | None:
         """What would not work, or would do damage, though each key is valid."""
+        return None
+
+    def misfit(self, model: "Model") -> NidorError | None:
+        """What its keys ask of a model, and this one lacks."""
         return None
 
     def setup(self, board: "BareBoard") -> str:

@@ -11,11 +11,16 @@ class Switch(Part):
     pin: Gpio
     active_low: bool = False
 
+    @property
+    def rests_high(self) -> bool:
+        """The pin's level in the safe state."""
+        return self.active_low
+
     def pins(self) -> Pins:
         return {"pin": (self.pin, "output")}
 
     def setup(self, board: BareBoard) -> str:
-        return f"Switch({self.pin}, {self.active_low})"
+        return f"Switch({self.pin}, {self.rests_high})"
 
     def imports(self, board: BareBoard) -> list[str]:
         return ["from nidor_fw.outputs import Switch"]

@@ -8,6 +8,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from nidor_fw.events import Events
+
     Event = dict[str, Any]
     # By what failed, which is "tick", "work" or a kind of event: the error, and when.
     Failures = dict[str, tuple[Exception, Any]]
@@ -19,6 +21,7 @@ class Sink:
     """Any of the three methods may raise. The sink is then reported as failing, by its `name`."""
 
     name = ""
+    events: "Events"  # On a running unit, for a sink that has news of its own.
 
     def handle(self, event: "Event") -> None:
         """Take note of an event, and leave what is slow to `work`: "early" comes in an exposure."""
@@ -37,7 +40,9 @@ class Sinks:
         self._sinks: list[tuple[Sink, Failures]] = []
         self._tickers: list[tuple[Sink, Failures]] = []  # A call to an empty method takes time too.
 
-    def add(self, sinks: "list[Sink]") -> None:
+    def add(self, sinks: "list[Sink]", events: "Any" = None) -> None:
+        for sink in sinks:
+            sink.events = events
         self._sinks += [(sink, {}) for sink in sinks]
         self._tickers = [pair for pair in self._sinks if type(pair[0]).tick is not Sink.tick]
 

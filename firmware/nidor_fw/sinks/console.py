@@ -15,9 +15,10 @@ _KEYS = {
     "ready": "uptime_s",
     "early": "label seconds",
     "verdict": "number uptime_s label best confidence novelty faults alarms logged free_heap",
-    "ambient": "number uptime_s levels air_type alarms logged free_heap",
+    "ambient": "number uptime_s levels air_type smelling alarms logged free_heap",
     "health": "faults alarms",
     "parts": "failing errors",
+    "relay": "uptime_s name on",
     "error": "text",
 }
 

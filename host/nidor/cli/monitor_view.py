@@ -68,6 +68,8 @@ def describe(event: Event) -> str | None:
             return f"Trouble: {'; '.join(troubles)}" if troubles else "The trouble has cleared"
         case {"event": "parts", "failing": [_, *_] as parts}:
             return f"No reply from: {', '.join(parts)}"
+        case {"event": "relay", "name": name, "on": on}:
+            return f"Relay {name} is {'on' if on else 'off'}"
         case {"event": "error", "text": text}:
             return f"Software error: {text}"
     return None

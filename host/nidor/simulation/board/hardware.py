@@ -23,7 +23,6 @@ from nidor_codegen.board import Board
 from nidor_codegen.parts import INTERNAL_ADC
 from nidor_codegen.parts.part import Part
 
-_OUTPUTS = {"valve": 1, "pump": 2}  # Their bits in a SWITCHED message.
 _PINS = 49
 _BOOT_US = 300_000
 _CTRL_C = b"\x03"
@@ -57,7 +56,11 @@ class Hardware:
 
         self.now_us = 0
         self.resets: list[str] = []
-        self.outputs = dict.fromkeys(_OUTPUTS, False)
+        # Whether each is on. An output that nothing drives rests as its resistor pulls it.
+        self._at_rest = {"valve": False, "pump": False}
+        for name, relay in board.relays.items() if board else ():
+            self._at_rest[f"relays.{name}"] = relay.safe == "on"
+        self.outputs = dict(self._at_rest)
         self.switches: list[tuple[float, str, bool]] = []
         self.flash_writes = 0
         self.erases: Counter[int] = Counter()
@@ -201,9 +204,9 @@ class Hardware:
             self._wants_input = False
 
     def _switch(self, bits: int) -> None:
-        for name, bit in _OUTPUTS.items():
-            if self.outputs[name] != bool(bits & bit):
-                self.outputs[name] = bool(bits & bit)
+        for place, (name, at_rest) in enumerate(self._at_rest.items()):
+            if self.outputs[name] != (on := at_rest != bool(bits >> place & 1)):
+                self.outputs[name] = on
                 self.switches.append((self.time_s, name, self.outputs[name]))
         self._route_air()
 
@@ -282,11 +285,11 @@ class Hardware:
         board = self._analog.board
         if self._analog.has_free_sockets:
             self._analog.seat(image.flashed_wiring(self.flash))
-        outputs = ((getattr(board, name), bit) for name, bit in _OUTPUTS.items())
+        outputs = enumerate((board.valve, board.pump, *board.relays.values()))
         return {
             "chip": board.chip,
             "parts": _fake_specs(board),
-            "switches": [(out.pin, int(not out.active_low), bit) for out, bit in outputs if out],
+            "switches": [(out.pin, int(not out.rests_high), 1 << at) for at, out in outputs if out],
             "channels": len(board.channels),
             "row_us": round(self._analog.period_s * 1e6),
         }

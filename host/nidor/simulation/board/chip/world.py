@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 wiring: "Any" = None  # A bare chip has none.
 levels: "list[int | None]" = []  # What drives each pin, if anything does.
 
-_switches: "list[list[int]]" = []  # For the valve and the pump: the pin, and its level when on.
+_switches: "list[list[int]]" = []  # For each output: its pin, its level when not at rest, its bit.
 _switched = 0
 _unplugged: "dict[int, Any]" = {}
 _air = array("i", bytes(4 * messages.AIR_WORDS))
