@@ -5,6 +5,7 @@ import hashlib
 from dataclasses import dataclass
 from typing import Any
 
+from nidor_codegen import app as apps
 from nidor_codegen.board import Board
 from nidor_codegen.emit.board import board_source
 from nidor_codegen.emit.forest import native_bytes, vote_source
@@ -91,11 +92,18 @@ def _sources(model: Model | None, board: Board | None, viper: bool) -> dict[str,
     return firmware | generated
 
 
-def _idle(sources: dict[str, str]) -> set[str]:
+def _idle(sources: dict[str, str], model: Model | None, board: Board) -> set[str]:
     """The firmware that a running unit does not import, and that costs it no RAM."""
     running = firmware_sources(["nidor_fw.app"], [sources["nidor_board.py"]])
-    if "nidor_model.py" in sources:
-        del running[f"{PACKAGE}/recorder.py"]
+    steady = bool(model and model.trace.steady)
+    is_imported = {
+        "recorder": not model,
+        "steady": steady,
+        "onset": not steady and not board.has_valve,
+        "sinks/app": f"{apps.MODULE}.py" in sources,
+    }
+    for module in (module for module, imported in is_imported.items() if not imported):
+        del running[f"{PACKAGE}/{module}.py"]
     return {path for path in sources if path.startswith(f"{PACKAGE}/")} - running.keys()
 
 
@@ -118,19 +126,29 @@ def _check_fit(files: dict[str, bytes], board: Board, ram_bytes: int) -> None:
             )
 
 
-def build_bundle(model: Model | None, board: Board | None, arch: str | None = None) -> Bundle:
+def _gzipped(text: str) -> bytes:
+    """The header's time and system byte are fixed, so that the same text gives the same bytes."""
+    packed = gzip.compress(text.encode(), mtime=0)
+    return packed[:9] + b"\xff" + packed[10:]
+
+
+def build_bundle(
+    model: Model | None, board: Board | None, arch: str | None = None, app: apps.App | None = None
+) -> Bundle:
     """With no model the bundle is a recorder. With no board it can only replay recordings."""
     if model and board:
         board = board.fit(model)
     arch = arch or (board.arch if board else BYTECODE)
     sources = _sources(model, board, viper=arch != BYTECODE)
     files = _compiled(sources, arch)
+    if app:
+        sources[f"{apps.MODULE}.py"], files[f"{apps.MODULE}.mpy"] = app.source, app.compiled(arch)
     footprints = [measure(content) for content in files.values()]
     functions = [size for footprint in footprints for size in footprint.native_functions]
     if model and board:
-        # The header's time and system byte are fixed, so that the same model gives the same bytes.
-        packed = gzip.compress(model.to_json().encode(), mtime=0)
-        files[MODEL_COPY] = packed[:9] + b"\xff" + packed[10:]
+        files[MODEL_COPY] = _gzipped(model.to_json())
+    if app:
+        files[apps.COPY] = _gzipped(app.source)
     manifest = {
         "format": "nidor-bundle",
         "version": MANIFEST_VERSION,
@@ -139,11 +157,12 @@ def build_bundle(model: Model | None, board: Board | None, arch: str | None = No
         "sensors": list(model.sensors if model else board.sensors if board else ()),
         "classes": list(model.labels) if model else [],
         "board": board.name if board else None,
+        "app": app.name if app else None,
         "wiring": board.wiring if board else {},
         "files": {path: hashlib.sha256(content).hexdigest() for path, content in files.items()},
     }
     # Buffers are left out, and about make up for the names that several modules share.
-    idle = _idle(sources) if board else set()
+    idle = _idle(sources, model, board) if board else set()
     pairs = zip(sources, footprints, strict=True)
     heap_bytes = sum(footprint.heap_bytes for path, footprint in pairs if path not in idle)
     if model and board:

@@ -1,4 +1,4 @@
-"""Where things are on a board's filesystem. The loader, nidor_fw/main.py, holds the same names."""
+"""Where things are on a board's filesystem. nidor_fw/loader.py holds the same names."""
 
 import hashlib
 import json
@@ -9,8 +9,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from nidor_codegen.bundle import Bundle
 
-LOADER = "/main.py"
-LOADER_MARK = b'"""nidor\'s loader'  # How every version of it begins.
+LOADER = "/nidor_loader.py"
+MAIN = "/main.py"
+# Under 129 bytes, so that it takes no block. A main.py that imports the loader is left as it is.
+MAIN_FILE = b"from nidor_loader import run\n\nrun()\n"
+OLD_MAIN_MARK = b'"""nidor\'s loader'  # In nidor 0.1, main.py was the loader itself.
 LOADER_STARTS = "nidor: starting"  # The first that it prints.
 HOME = "/nidor"
 STATE = f"{HOME}/state.json"
@@ -33,7 +36,7 @@ def state_file(active: str | None, trial: str | None = None) -> bytes:
 
 
 def loader_file() -> bytes:
-    return files("nidor_fw").joinpath("main.py").read_bytes()
+    return files("nidor_fw").joinpath("loader.py").read_bytes()
 
 
 def digest(content: bytes) -> str:
@@ -64,4 +67,4 @@ def slot_files(bundle: "Bundle") -> dict[str, bytes]:
 def installed_files(bundle: "Bundle") -> dict[str, bytes]:
     """Every file of a unit that runs `bundle`, by absolute path."""
     slot = {f"{slot_folder('a')}/{path}": data for path, data in slot_files(bundle).items()}
-    return {**slot, STATE: state_file("a"), LOADER: loader_file()}
+    return {**slot, STATE: state_file("a"), LOADER: loader_file(), MAIN: MAIN_FILE}

@@ -45,8 +45,13 @@ class Unit:
         self.loop = Loop(model, nidor_board.HAS_VALVE, None if model.HASH else model)
         self.cycle, self.watch = self.loop.cycle, self.loop.watch
         self.events = Events(sinks, self.cycle, self.watch, self.context)
-        self.log = Log(self.loop, self.sampler, self.context, self.events.zero_s)
         others = nidor_board.open_sinks() + list(more_sinks)
+        # From `flash --app`, in the slot that heads the path, or from the user's own main.py.
+        if exists(sys.path[0] + "/app.py.gz") or "nidor_app" in sys.modules:
+            from nidor_fw.sinks.app import App
+
+            others.append(App())
+        self.log = Log(self.loop, self.sampler, self.context, self.events.zero_s)
         sinks.add([self.log] + others + [Console()], self.events)
         mode = "timed" if nidor_board.HAS_VALVE else "ambient"
         self.events.emit(

@@ -114,5 +114,7 @@ class _Remote(Indicator):
 def monitor() -> None:
     """Run the unit's own application, log and all, with the host looking on."""
     from nidor_fw.app import main
+    from nidor_fw.sinks.console import KEYS
 
+    KEYS["verdict"] += " early_label early_seconds amounts air_type bmu fault_kinds mixture drift"
     main(lambda: None, [_Remote()])

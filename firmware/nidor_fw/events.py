@@ -13,6 +13,7 @@ health    faults, alarms
 parts     failing; and errors, if a sink raised anything but an OSError.
 time      unix_s, source
 relay     name, on
+app       text, stopped: the user's own program has failed.
 error     text
 stop      A host has interrupted the unit.
 
@@ -66,6 +67,10 @@ class Events:
         """What the nose holds now. A steady model's amounts move between its verdicts."""
         nose = self._cycle.nose
         return explain(self._cycle.model, nose.verdict, self._watch.faults, nose.estimates)
+
+    def features(self) -> "list[int]":
+        """Those of the last verdict."""
+        return list(self._cycle.nose.features[: self._cycle.model.FEATURES])
 
     def verdict(self, onset_s: int, for_log: bool = True) -> None:
         free_heap, facts = _collect(), self.judgement()

@@ -61,6 +61,7 @@ TIME = const(4)
 ERROR = const(5)
 STOP = const(6)
 PARTS = const(7)
+APP = const(8)
 # Boot, records that have found no room so far, cause of the reset, and of the boot before:
 # seconds since it began (0 after a loss of power) and how long it warmed up if it never finished.
 BOOT_NOTE = "<IIBIH"

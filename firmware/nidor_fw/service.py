@@ -1,5 +1,6 @@
 """What a host asks of a unit that it has stopped. A running unit spends no RAM on it."""
 
+import json
 import struct
 from binascii import crc32
 
@@ -10,6 +11,7 @@ from nidor_fw.log import (
     FieldLog,
     file_blocks,
     home,
+    load,
     segment_path,
     segments,
     space_for,
@@ -55,6 +57,7 @@ def status() -> "dict[str, Any]":
         "free_bytes": max(0, room) * BLOCK_BYTES,
         "space": "failing" if failing else SPACE_NAMES[space_for(room)],
         "log_folder": home(),
+        "app_trouble": json.loads(load("app") or b"null"),
     }
 
 

@@ -32,7 +32,8 @@ def install(sim, old, new=None):
     apps = {"/nidor/a/nidor_fw/app.py": old, "/nidor/b/nidor_fw/app.py": new or ""}
     packages = {f"/nidor/{slot}/nidor_fw/__init__.py": "" for slot in "ab"}
     state = layout.state_file("a", "b" if new else None)
-    sim.write_files(apps | packages | {layout.STATE: state, layout.LOADER: layout.loader_file()})
+    loader = {layout.LOADER: layout.loader_file(), layout.MAIN: layout.MAIN_FILE}
+    sim.write_files(apps | packages | loader | {layout.STATE: state})
 
 
 def state(sim):

@@ -17,14 +17,14 @@ _HEAP_BLOCK = 16
 
 
 @lru_cache(maxsize=256)
-def compile_source(source: str, path: str, arch: str) -> bytes:
+def compile_source(source: str, path: str, arch: str, debug: bool = False) -> bytes:
     """`path` is the name that the board shows in a traceback."""
     with tempfile.TemporaryDirectory() as folder:
         written, compiled = Path(folder, "module.py"), Path(folder, "module.mpy")
         written.write_bytes(source.encode())
         target = [] if arch == BYTECODE else [f"-march={arch}"]
         # -O3 drops line numbers, which take 2.5 kB of heap. Tracebacks still name each function.
-        options = ["-O3", "-X", "heapsize=64m"]
+        options = ["-O0" if debug else "-O3", "-X", "heapsize=64m"]
         arguments = [*target, *options, "-s", path, "-o", str(compiled), str(written)]
         process = mpy_cross.run(*arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         report, _ = process.communicate(timeout=_COMPILE_TIMEOUT_S)

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from nidor_fw.sinks import Event
 
 # Printing waits for the port, so only these keys of these events are worth it.
-_KEYS = {
+KEYS = {
     "boot": "boot model mode sensors",
     "warming": "uptime_s",
     "ready": "uptime_s",
@@ -19,6 +19,7 @@ _KEYS = {
     "health": "faults alarms",
     "parts": "failing errors",
     "relay": "uptime_s name on",
+    "app": "text stopped",
     "error": "text",
 }
 
@@ -28,8 +29,8 @@ class Console(Sink):
 
     def handle(self, event: "Event") -> None:
         kind = event["event"]
-        if kind in _KEYS:
-            line = {key: event[key] for key in _KEYS[kind].split() if key in event}
+        if kind in KEYS:
+            line = {key: event[key] for key in KEYS[kind].split() if key in event}
             if kind == "verdict":
                 line["estimates"] = event["amounts"]
                 line["bounds"] = event["bounds"]

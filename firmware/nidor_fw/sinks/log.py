@@ -15,6 +15,7 @@ import machine
 from nidor_fw.log import FULL, OK, SPACE_NAMES, FieldLog
 from nidor_fw.log_format import (
     AMBIENT,
+    APP,
     BLEND,
     BOOT,
     BOOT_NOTE,
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
     from nidor_fw.sinks import Event
 
 NOT_LOGGING = "not logging"
+RTC_BYTES = const(8)  # The start of the RTC's memory is the log's.
 _MAX_ERRORS = const(10)
 _MAX_UPTIME_S = const(400 * 86_400)  # Anything longer means that some tool set the chip's clock.
 
@@ -131,6 +133,9 @@ class Log(Sink):
         elif kind == "error":
             log.note(ERROR, uptime_s, event["text"].encode()[-MAX_NOTE_BYTES:])
             log.save(errors=self.errors_in_a_row)
+        elif kind == "app":
+            text = event["text"] + "; it is stopped" * event["stopped"]
+            log.note(APP, uptime_s, text.encode()[:MAX_NOTE_BYTES])
         elif kind == "stop":
             log.note(STOP, uptime_s)
 
@@ -170,9 +175,9 @@ def last_boot_uptime_s(log: FieldLog) -> "int | None":
     The chip's clock and its RTC memory run on through every reset but a loss of power.
     """
     kept = machine.RTC().memory()
-    if len(kept) != 8 or kept[:4] != _boot_mark(log):
+    if len(kept) < RTC_BYTES or kept[:4] != _boot_mark(log):
         return None
-    uptime_s = int(time.time()) - struct.unpack("<i", kept[4:])[0]
+    uptime_s = int(time.time()) - struct.unpack("<i", kept[4:RTC_BYTES])[0]
     return uptime_s if 0 <= uptime_s < _MAX_UPTIME_S else None
 
 

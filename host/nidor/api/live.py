@@ -162,10 +162,11 @@ def monitor(
         int | None, Help("Stop after this long, by the unit's clock.", min=1)
     ] = None,
     verdicts: Annotated[int | None, Help("Stop after this many.", min=1)] = None,
+    stream: Annotated[bool, Help("Give only the events, each as a line of JSON at once.")] = False,
 ) -> Iterator["Watch"]:
     """Show a unit's live curves and verdicts. It goes on logging meanwhile."""
     from nidor.api.watch import Watch
     from nidor.device.link import Link
 
     with Link(port) as link:
-        yield Watch(link, seconds, verdicts)
+        yield Watch(link, seconds, verdicts, stream)

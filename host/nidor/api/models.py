@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Unpack
 from nidor.api.outputs import CALIBRATION, EXPORTED_FOREST
 from nidor.api.reading import RecordingTable, read_options
 from nidor.api.results import Document, Result
-from nidor.api.signatures import BoardName, File, Help, ModelFile, checked, paths
+from nidor.api.signatures import AppFile, BoardName, File, Help, ModelFile, checked, paths
 from nidor.core.errors import NidorError, Option
 from nidor.core.files import all_or_nothing, claim, write_text
 
@@ -89,6 +89,7 @@ class BuildResult(Result):
             **{size: getattr(self.bundle, size) for size in sizes},
             "model": self.model.hash,
             "board": self.board.name,
+            "app": self.bundle.manifest["app"],
             "arch": self.bundle.manifest["arch"],
             "wiring": self.board.wiring,
             **self._fields("log_days", "warnings"),
@@ -101,19 +102,22 @@ def build(
     *,
     board: Annotated[BoardName, Help("A stock board's name, or a board file.")] = "esp32-devkit",
     output: Annotated[File, Help("The folder to write.")] = "bundle",
+    app: AppFile = None,
     bytecode: Annotated[bool, Help("Compile for any chip. It runs more slowly.")] = False,
 ) -> BuildResult:
     """Generate and compile the firmware for a model, and report its size."""
     from nidor.device.bundle_folder import write_bundle
     from nidor.field.capacity import capacity_days, capacity_text
+    from nidor_codegen.app import load_app
     from nidor_codegen.board import load_board
     from nidor_codegen.bundle import build_bundle
     from nidor_codegen.model import load_model
 
     trained = load_model(Path(model))
     fitted = load_board(board).fit(trained)
-    bundle = build_bundle(trained, fitted, "bytecode" if bytecode else None)
-    write_bundle(bundle, Path(output), inputs=paths(model, board))
+    arch = "bytecode" if bytecode else fitted.arch
+    bundle = build_bundle(trained, fitted, arch, load_app(Path(app), arch) if app else None)
+    write_bundle(bundle, Path(output), inputs=paths(model, board, app))
     log = capacity_days(trained, fitted, bundle), capacity_text(trained, fitted, bundle)
     warnings = fitted.warnings(trained)
     return BuildResult(Path(output), trained, fitted, bundle, *log, warnings=warnings)

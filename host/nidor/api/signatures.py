@@ -61,6 +61,7 @@ class Parameter(NamedTuple):
 
 ModelFile = Annotated[File, Help("A model from nidor train.", "MODEL")]
 Port = Annotated[str | None, Help("Serial port. Found if left out.")]
+AppFile = Annotated[File | None, Help("Your MicroPython program, with on_verdict.", "FILE")]
 ReportFolder = Annotated[File, Help("The report's folder.")]
 
 

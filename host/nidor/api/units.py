@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from nidor.api.results import Document, NextStep, Result
-from nidor.api.signatures import BoardName, File, Files, Help, Port, checked, paths
+from nidor.api.signatures import AppFile, BoardName, File, Files, Help, Port, checked, paths
 from nidor.core.errors import NidorError, Option
 from nidor.core.files import all_or_nothing, claim, write_text
 
@@ -30,6 +30,8 @@ def flash(
     *,
     board: Annotated[BoardName, Help("A board's name or TOML file; see `nidor boards`.")],
     port: Port = None,
+    app: AppFile = None,
+    remove_app: Annotated[bool, Help("Take the unit's app off it. Otherwise it stays.")] = False,
     firmware: Annotated[
         File | None, Help("MicroPython's .bin file, instead of downloading it.")
     ] = None,
@@ -37,12 +39,17 @@ def flash(
 ) -> FlashResult:
     """Put a model or a recorder on a board, and test it there."""
     from nidor.device.flash import flash
+    from nidor_codegen.app import load_app
     from nidor_codegen.board import load_board
     from nidor_codegen.model import load_model
 
+    if app and remove_app:
+        raise NidorError("", "Give {} or {}, not both.", Option("app"), Option("remove_app", True))
     loaded = load_model(Path(model)) if model else None
     image = Path(firmware) if firmware else None
-    flashed = flash(loaded, load_board(board), port, image, reinstall=install)
+    wired = load_board(board)
+    program = load_app(Path(app), wired.arch) if app else None
+    flashed = flash(loaded, wired, port, image, install, app=program, keep_app=not remove_app)
     steps = [] if model else [NextStep("doctor"), NextStep("record")]
     return FlashResult(flashed, warnings=flashed.warnings, next_steps=steps)
 
@@ -58,10 +65,13 @@ class StatusResult(Result):
 @checked
 def status(*, port: Port = None) -> StatusResult:
     """Summarise a unit: its chip, model and log."""
+    from nidor.device.app import trouble_text
     from nidor.device.status import SPACE_TROUBLES, unit_status
 
     unit = unit_status(port)
     warnings = list(filter(None, (unit["cannot_start"], SPACE_TROUBLES.get(unit.get("space", "")))))
+    if unit["app_trouble"]:
+        warnings.append(trouble_text(unit["app"], unit["app_trouble"]))
     if unit["rolled_back"]:
         warnings.append(f"The last update was rolled back: {unit['rolled_back']}.")
     if unit["model"] and unit["calibrated_for"] not in (None, unit["model"]):

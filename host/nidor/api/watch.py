@@ -1,6 +1,7 @@
 """What `monitor` gives: a unit's events as they come, and its latest readings."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 from nidor import progress
 from nidor.api.results import Document
@@ -9,17 +10,27 @@ from nidor.device.link import Link
 from nidor.device.monitor import Monitor
 
 
+def _now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
 class Watch(Monitor):
     """Iterate over it for each event that the unit reports, and None for each new reading."""
 
-    def __init__(self, link: Link, seconds: float | None, verdicts: int | None) -> None:
+    def __init__(
+        self, link: Link, seconds: float | None, verdicts: int | None, stream: bool = False
+    ) -> None:
         super().__init__(link)
         self._limits = seconds, verdicts
+        self.stream = stream  # Then there are only events, each with this computer's time.
 
     def __iter__(self) -> Iterator[Document | None]:
         for event in self.watch(*self._limits):
             progress.stop_if_cancelled()
-            yield event
+            if not self.stream:
+                yield event
+            elif event:
+                yield {"event": event["event"], "time": _now()} | event
 
     def document(self) -> Document:
         readings = self.readings().items()
@@ -31,4 +42,5 @@ class Watch(Monitor):
             "verdicts": self.verdicts,
             "faults": self.faults,
             "alarms": self.alarms,
+            "app_trouble": self.app_trouble,
         }

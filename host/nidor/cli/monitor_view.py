@@ -11,7 +11,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from nidor.api.watch import History, Watch
-from nidor.cli.output import console, note, plain, say
+from nidor.cli.output import console, note, plain, print_json, say
 from nidor.core.wording import amount_text
 
 Event = dict[str, Any]
@@ -26,6 +26,10 @@ _TALLEST = 3
 
 
 def show(monitor: Watch, as_json: bool) -> None:
+    if monitor.stream:
+        for event in monitor:
+            print_json(event)
+        return
     if as_json or not console().is_terminal:
         _list(monitor, quiet=as_json)
         return
@@ -70,6 +74,10 @@ def describe(event: Event) -> str | None:
             return f"No reply from: {', '.join(parts)}"
         case {"event": "relay", "name": name, "on": on}:
             return f"Relay {name} is {'on' if on else 'off'}"
+        case {"event": "app", "text": text, "stopped": stopped}:
+            return f"Trouble in your app: {text}" + ". It is stopped" * stopped
+        case {"event": "print", "text": text}:
+            return f"Your app says: {text}"
         case {"event": "error", "text": text}:
             return f"Software error: {text}"
     return None

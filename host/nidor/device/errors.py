@@ -11,6 +11,10 @@ class NoAnswer(LinkLost):
     """The port opened, but no MicroPython answered on it."""
 
 
+class Restarted(LinkLost):
+    """The board restarted, and not for want of power as far as it said."""
+
+
 class DamagedFrame(NidorError):
     """A frame failed its checksum."""
 

@@ -3,16 +3,19 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from nidor import progress
 from nidor.core.errors import NidorError
 from nidor.device import install, neighbours
+from nidor.device.app import forget_trouble, installed_app, trouble_text
 from nidor.device.errors import BoardError, DamagedFrame, FilesystemFull, LinkLost, NoAnswer
-from nidor.device.link import Device, Link
+from nidor.device.link import Device, Link, event_in
 from nidor.device.ports import find_port
 from nidor.device.rom import INSTALL, wrong_chip
 from nidor.device.upload import Uploader, run_source
 from nidor_codegen import layout
+from nidor_codegen.app import App
 from nidor_codegen.board import Board
 from nidor_codegen.board.file import board_toml
 from nidor_codegen.board.fit import moved_sensors, remembered_wiring
@@ -40,6 +43,8 @@ class Flashed:
     micropython: str
     arch: str
     wiring: dict[str, str]
+    app: str | None = None  # The name of its file.
+    app_kept: bool = False  # It is the one that the unit had.
     verified: bool = False
     changed: bool = False
     uploaded: list[str] = field(default_factory=list)
@@ -55,11 +60,14 @@ def flash(
     port: str | None = None,
     firmware: Path | None = None,
     reinstall: bool = False,
+    app: App | None = None,
+    keep_app: bool = True,
 ) -> Flashed:
     """Put `model` on the unit at `port`, or a recorder if there is no model.
 
     A new chip gets MicroPython first, and with `reinstall` any chip does: the image in
     `firmware`, or else the official one. The log and the calibration are never touched.
+    With no `app` the unit keeps the one that it has, unless `keep_app` is false.
     """
     if model:
         board.fit(model)
@@ -71,7 +79,7 @@ def flash(
         link = _connect_after_install(port)
     with link:
         try:
-            result = _update(link, model, board)
+            result = _update(link, model, board, app, keep_app)
         except LinkLost as error:
             advice = "The unit holds either its old software or the new, whole."
             raise LinkLost(error.cause, f"{error.remedy} {advice}") from error
@@ -103,16 +111,22 @@ def _connect_after_install(port: str | None) -> Link:
         ) from error
 
 
-def _update(link: Link, model: Model | None, board: Board) -> Flashed:
+def _update(
+    link: Link, model: Model | None, board: Board, app: App | None, keep_app: bool
+) -> Flashed:
     _check_device(link.device, board)
     neighbours.require_home(link)
     if obstacle := neighbours.boot_py_obstacle(link):
         raise obstacle
-    known_wiring, as_given = _close_boot(link), board_toml(board)
+    before, as_given = _close_boot(link), board_toml(board)
+    known_wiring = before.get("known_wiring", before.get("wiring", {}))
+    kept_app = (
+        installed_app(link, before.get("app")) if link.slot and keep_app and not app else None
+    )
     if model:
         board = board.fit(model, wired=known_wiring)
     with progress.task("Compiling"):
-        bundle = bundle_for(link.device, model, board)
+        bundle = bundle_for(link.device, model, board, app or kept_app)
     bundle.files[layout.BOARD_COPY] = as_given.encode()
     bundle.manifest["known_wiring"] = remembered_wiring(known_wiring, board.wiring)
     result = Flashed(
@@ -122,6 +136,8 @@ def _update(link: Link, model: Model | None, board: Board) -> Flashed:
         micropython=link.device.version_text,
         arch=bundle.manifest["arch"],
         wiring=board.wiring,
+        app=bundle.manifest["app"],
+        app_kept=bool(kept_app),
         warnings=[*board.warnings(model), *moved_sensors(known_wiring, board.wiring)],
     )
     _install(link, layout.slot_files(bundle), model, result)
@@ -129,17 +145,16 @@ def _update(link: Link, model: Model | None, board: Board) -> Flashed:
     return result
 
 
-def _close_boot(link: Link) -> dict[str, str]:
-    """Date the run that was interrupted, and return where the unit has had each sensor."""
-    wiring = {}
+def _close_boot(link: Link) -> dict[str, Any]:
+    """Date the run that was interrupted, and return its bundle's manifest."""
+    manifest = {}
     if link.slot:
         # The bundle may be damaged, which flashing mends. A lost link shows again at the reset.
         with suppress(BoardError, DamagedFrame, LinkLost):
             manifest = link.manifest()
-            wiring = manifest.get("known_wiring", manifest["wiring"])
             link.start_service()
         link.reset()
-    return wiring
+    return manifest
 
 
 def _check_device(device: Device, board: Board) -> None:
@@ -153,10 +168,10 @@ def _check_device(device: Device, board: Board) -> None:
         )
 
 
-def bundle_for(device: Device, model: Model | None, board: Board) -> Bundle:
+def bundle_for(device: Device, model: Model | None, board: Board, app: App | None = None) -> Bundle:
     """Native code if the device can load it, else bytecode, else source."""
     native = board.arch != BYTECODE and device.mpy_version == MPY_VERSION
-    bundle = build_bundle(model, board, (native and device.arch) or BYTECODE)
+    bundle = build_bundle(model, board, (native and device.arch) or BYTECODE, app)
     return bundle if device.mpy else layout.as_source(bundle)
 
 
@@ -175,9 +190,11 @@ def _install(link: Link, files: dict[str, bytes], model: Model | None, result: F
     result.clock_set = link.start_service()
     uploader = Uploader(link)
     calibrated = uploader.digest(CALIBRATION) is not None
+    forget_trouble(link)
     uploader.put(layout.STATE, layout.state_file(kept, slot if result.changed else None))
     result.warnings += neighbours.install_loader(link, uploader)
-    _start(link, slot)
+    troubles = [event for event in _start(link, slot) if event.get("event") == "app"]
+    result.warnings += [trouble_text(result.app, trouble) for trouble in troubles]
     result.verified = True
     if model and calibrated:  # Only now, since a model that was rolled back would lose its own.
         from nidor.device.calibration import refit_calibration  # Slow, and seldom needed.
@@ -196,14 +213,16 @@ def _fill(link: Link, uploader: Uploader, slot: str, files: dict[str, bytes]) ->
     return uploader.fill(folder, files, other)
 
 
-def _start(link: Link, slot: str) -> None:
+def _start(link: Link, slot: str) -> list[dict[str, Any]]:
+    """Returns the events of the start."""
     with progress.task("Starting"):
-        word = link.start(START_TIMEOUT_S)
+        word, printed = link.start(START_TIMEOUT_S)
     if word != f"running {slot}":
         raise NidorError(
             f"The new software did not start, and the unit {word}.",
             "Check the board file against the wiring, and flash again.",
         )
+    return list(map(event_in, printed.splitlines()))
 
 
 def _is_current(uploader: Uploader, slot: str, files: dict[str, bytes]) -> bool:

@@ -43,7 +43,16 @@ except ImportError:
 _SET_CLOCK = """_set=nidor_board.open_context().set_time({0})
 note_host_time({0})
 print(_set)"""
+_LOADERS_WORDS = (b"nidor: running", b"nidor: rolled back", b"nidor: nothing")
 _MAKE_SAFE = "import nidor_board\nnidor_board.open_outputs().safe()"
+
+
+def event_in(line: str) -> dict[str, Any]:
+    """The event that a unit printed. Any other line is taken for its app's own."""
+    with suppress(ValueError):
+        if isinstance(event := json.loads(line), dict) and "event" in event:
+            return event
+    return {"event": "print", "text": line}
 
 
 def chip_family(name: str) -> str:
@@ -204,15 +213,16 @@ class Link:
         self._fresh_interpreter(boot_timeout_s)
         self._enter(slot or self.slot)
 
-    def start(self, timeout_s: float) -> str:
-        """Start the application. Returns the loader's word on it, such as "running a"."""
+    def start(self, timeout_s: float) -> tuple[str, str]:
+        """Start the application. Returns the loader's word on it, such as "running a", and what
+        was printed before that.
+        """
         self._release()
         self._repl.line.allow(timeout_s)
-        while True:
-            self._repl.line.read_through(b"nidor: ")
-            word = self._repl.line.read_through(b"\n").decode(errors="replace").strip()
-            if not word.startswith("starting"):
-                return word
+        printed = self._repl.line.read_through(*_LOADERS_WORDS).decode(errors="replace")
+        printed += self._repl.line.read_through(b"\n").decode(errors="replace")
+        before, _, word = printed.rpartition("nidor: ")
+        return word.strip(), before
 
     def close(self) -> None:
         """Leave the unit running, if it can still be reached."""

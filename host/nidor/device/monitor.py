@@ -1,13 +1,13 @@
 """A unit at its ordinary work, watched from the host."""
 
-import json
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from nidor.device.bench import numbered_rows, read_rig
+from nidor.device.errors import Restarted
 from nidor.device.history import History
-from nidor.device.link import Link
+from nidor.device.link import Link, event_in
 from nidor.signal.levels import UNIT_OF
 from nidor_fw import wire
 from nidor_fw.bench_frames import READING, SHOWN
@@ -23,7 +23,10 @@ class Monitor(History):
         self.link = link
         self.rig = read_rig(link)
         super().__init__(self.rig.sensors, UNIT_OF[self.rig.signal])
-        self.model: str | None = link.manifest()["model"]
+        manifest = link.manifest()
+        self.model: str | None = manifest["model"]
+        self.app: str | None = manifest.get("app")
+        self.app_trouble: dict[str, Any] | None = None
         self.phase = "starting"
         self.verdicts: list[dict[str, Any]] = []
         self.faults: dict[str, str] = {}
@@ -36,17 +39,27 @@ class Monitor(History):
 
         It ends after `seconds` or `verdicts`, whichever is given and comes first.
         """
-        for line in self.link.lines(_WATCH, _SILENCE_S):
+        for line in self._lines():
             event = None
             # A damaged line costs one point of a curve; the log has every verdict.
             with suppress(ValueError):
                 if line.startswith(wire.MARK):
                     self._take_frame(*wire.decode(line))
-                elif line.startswith("{"):
-                    event = self._take_event(json.loads(line))
+                elif line and ((said := event_in(line))["event"] != "print" or self.app):
+                    event = self._take_event(said)
             yield event
             if (seconds and self.time_s >= seconds) or len(self.verdicts) == verdicts:
                 return
+
+    def _lines(self) -> Iterator[str]:
+        try:
+            yield from self.link.lines(_WATCH, _SILENCE_S)
+        except Restarted:
+            if not self.app:
+                raise
+            # An app that hangs costs one reset, and the next boot tells of it.
+            self.link.reset()
+            yield from self.link.lines(_WATCH, _SILENCE_S)
 
     def _take_frame(self, kind: str, payload: bytes) -> None:
         if kind == READING:
@@ -61,5 +74,7 @@ class Monitor(History):
             self.verdicts.append({key: value for key, value in event.items() if key != "event"})
         elif event.get("event") == "health":
             self.faults = event["faults"]
+        elif event.get("event") == "app":
+            self.app_trouble = {"text": event["text"], "stopped": event["stopped"]}
         self.alarms = event.get("alarms", self.alarms)
         return event

@@ -11,6 +11,10 @@ from nidor_codegen import layout
 SLOW_BOOT_S = 45  # A boot.py may be waiting for a network.
 _LISTING = "os.listdir({0!r}) if os.stat({0!r})[0]&0x4000 else None"
 _OPENING = "open({!r},'rb').read({})=={!r}"
+_IMPORTS_LOADER = (
+    "any(l.split()[:2] in([b'from',b'nidor_loader'],[b'import',b'nidor_loader'])"
+    f"for l in open({layout.MAIN!r},'rb'))"
+)
 _MEND_BOOT = "Mend it, or save it with `mpremote cp :boot.py .` and run `mpremote rm :boot.py`."
 
 
@@ -21,11 +25,13 @@ def _names(link: Link, folder: str) -> list[str] | None:
 
 
 def _main_py(link: Link) -> str | None:
-    """Whose it is, "ours" or "another's", if there is one."""
+    """Whose it is, if there is one: "ours" if it imports the loader, "old" or "another's"."""
     if "main.py" not in (_names(link, "/") or ()):
         return None
-    mark = layout.LOADER_MARK
-    return "ours" if link.evaluate(_OPENING.format(layout.LOADER, len(mark), mark)) else "another's"
+    mark = layout.OLD_MAIN_MARK
+    if link.evaluate(_OPENING.format(layout.MAIN, len(mark), mark)):
+        return "old"
+    return "ours" if link.evaluate(_IMPORTS_LOADER) else "another's"
 
 
 def boot_py_obstacle(link: Link) -> NidorError | None:
@@ -44,7 +50,7 @@ def boot_py_obstacle(link: Link) -> NidorError | None:
 
 def start_obstacle(link: Link) -> NidorError | None:
     """Why a unit with a bundle would not start it by itself."""
-    if (owner := _main_py(link)) != "ours":
+    if (owner := _main_py(link)) not in ("ours", "old"):
         found = "another program's main.py" if owner else "no main.py"
         cause = f"The board has {found}, so nidor does not start."
         return NidorError(cause, "Run `nidor flash`.")
@@ -80,16 +86,16 @@ def _is_slot(names: list[str] | None) -> bool:
 
 def install_loader(link: Link, uploader: Uploader) -> list[str]:
     """Another program's main.py is copied aside first, so the board always has one that runs."""
-    loader = layout.loader_file()
-    if uploader.holds(layout.LOADER, loader):
-        return []
-    warnings = []
-    if _main_py(link) == "another's":
-        names, theirs = _names(link, "/") or (), uploader.digest(layout.LOADER)
+    if not uploader.holds(layout.LOADER, layout.loader_file()):
+        uploader.put(layout.LOADER, layout.loader_file())
+    owner, warnings = _main_py(link), []
+    if owner == "another's":
+        names, theirs = _names(link, "/") or (), uploader.digest(layout.MAIN)
         asides = (f"/main.old{n}.py" for n in count(1))
         # An earlier try may have made the copy.
         aside = next(p for p in asides if p[1:] not in names or uploader.digest(p) == theirs)
-        link.run(f"copy({layout.LOADER!r},{aside!r})", SLOT_TIMEOUT_S)
+        link.run(f"copy({layout.MAIN!r},{aside!r})", SLOT_TIMEOUT_S)
         warnings.append(f"The board had another main.py, which is now {aside}.")
-    uploader.put(layout.LOADER, loader)
+    if owner != "ours":
+        uploader.put(layout.MAIN, layout.MAIN_FILE)
     return warnings

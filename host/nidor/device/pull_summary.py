@@ -95,6 +95,8 @@ def _incidents(notes: pd.DataFrame, new: pd.DataFrame, pulled: Pulled | None) ->
         recent |= in_last_boot & (notes["log"] == pulled.log)
     for unit, rows in notes[recent & (notes["note"] == "error")].groupby("unit"):
         yield f"Unit {unit} restarted after software errors ({len(rows)}): {rows['text'].iloc[-1]}"
+    for unit, rows in notes[recent & (notes["note"] == "app")].groupby("unit"):
+        yield f"The app of unit {unit} had trouble: {rows['text'].iloc[-1]}."
     hangs = notes[recent & (notes["note"] == "boot") & (notes["text"] == "watchdog")]
     for unit, rows in hangs.groupby("unit"):
         yield f"The watchdog restarted unit {unit} ({len(rows)}), {_since(rows.iloc[0])}."

@@ -10,7 +10,7 @@ from mpremote.transport import TransportError
 
 from nidor import progress
 from nidor.core.errors import NidorError, Option
-from nidor.device.errors import BoardError, LinkLost, NoAnswer
+from nidor.device.errors import BoardError, LinkLost, NoAnswer, Restarted
 from nidor.device.ports import TimedPort, open_transport
 from nidor_codegen.layout import LOADER_STARTS
 
@@ -163,6 +163,6 @@ class Repl:
                 f"The board on {self.port} restarted because its supply dipped.",
                 "Give the heaters and the pump a 5 V supply of their own, or use a shorter cable.",
             )
-        return LinkLost(
+        return Restarted(
             f"The board on {self.port} restarted.", "Check its power supply and try again."
         )

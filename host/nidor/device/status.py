@@ -33,6 +33,8 @@ def unit_status(port: str | None = None) -> dict[str, Any]:
             "micropython": link.device.version_text,
             "board": manifest.get("board"),
             "model": manifest.get("model"),
+            "app": manifest.get("app"),
+            "app_trouble": None,
             "arch": manifest.get("arch"),
             "wiring": manifest.get("wiring", {}),
             "calibrated_for": link.run(_CALIBRATED_FOR).strip() or None,

@@ -29,6 +29,7 @@ _NOTES = {
     log_format.ERROR: "error",
     log_format.STOP: "stop",
     log_format.PARTS: "parts",
+    log_format.APP: "app",
 }
 # A context's attribute, its column, and how many of the one make the other.
 CONTEXT_COLUMNS = {

@@ -176,8 +176,8 @@ def test_a_unit_whose_cable_is_pulled_restarts_by_itself_and_can_be_flashed_agai
 
 
 def sabotaged(monkeypatch, path, change):
-    def spoiled(device, model, board):
-        bundle = bundle_for(device, model, board)
+    def spoiled(device, *contents):
+        bundle = bundle_for(device, *contents)
         source, arch = change(bundle.sources[path]), bundle.manifest["arch"]
         if not device.mpy:
             return replace(bundle, files=bundle.files | {path: source.encode()})

@@ -100,7 +100,7 @@ def test_a_first_flash_cut_off_at_any_step_leaves_a_main_py_and_one_copy_of_the_
 @pytest.mark.parametrize("main", [None, MINE])
 def test_doctor_and_status_tell_of_a_unit_that_would_not_start(sim, main):
     install(sim)
-    sim.write_files({layout.LOADER: main}) if main else sim.remove(layout.LOADER)
+    sim.write_files({layout.MAIN: main}) if main else sim.remove(layout.MAIN)
     with serve(sim, speed=100) as port:
         examined, (warning,) = api.doctor(port=port.name), api.status(port=port.name).warnings
     assert not examined.ok

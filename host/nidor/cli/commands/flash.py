@@ -12,6 +12,10 @@ def command(result: FlashResult) -> None:
     what = f"Model {flashed.model}" if flashed.model else "The recorder"
     sent = f"{len(flashed.uploaded)} files sent" if flashed.changed else "it was already there"
     say(f"{what} is verified and running on {flashed.port} ({sent}).")
+    if flashed.app_kept:
+        say(f"The unit keeps its app, {flashed.app}. Add --remove-app to take it off.")
+    elif flashed.app:
+        say(f"Its app is {flashed.app}.")
     if flashed.clock_set:
         say("The unit's clock is set.")
     if flashed.model:

@@ -14,5 +14,5 @@ def command(as_json: bool, **arguments: Any) -> None:
         note(f"Watching {watch.link.port}. Ctrl-C stops watching; the unit runs on.")
         with suppress(KeyboardInterrupt):
             monitor_view.show(watch, as_json)
-    if as_json:
+    if as_json and not watch.stream:
         print_json(watch.document())

@@ -25,6 +25,7 @@ def _lines(status: dict[str, Any]) -> dict[str, str]:
     return lines | {
         "Board": f"{status['board']} ({status['arch']})",
         "Model": status["model"] + calibrated if status["model"] else "none: it is a recorder",
+        **({"App": status["app"]} if status["app"] else {}),
         "Sensors": ", ".join(
             pin if pin == sensor else f"{sensor} on {pin}"
             for sensor, pin in status["wiring"].items()

@@ -194,6 +194,8 @@ class Hardware:
                 self._break_at = None
             case messages.CLOCK_SET:
                 self.world["clock_error_s"] = json.loads(payload)
+            case messages.RTC_MEMORY:
+                self._kept["rtc_memory"] = list(payload)
             case messages.WATCHDOG:
                 self._watchdog_s = number / 1000
 

@@ -229,6 +229,7 @@ class RTC:
         if len(data) > _RTC_MEMORY_BYTES:
             raise ValueError("buffer too long")
         clock.kept["rtc_memory"] = list(data)
+        host.send(messages.RTC_MEMORY, clock.now_us, data)
         return None
 
     def datetime(self, date: "Any" = None) -> "tuple[int, ...] | None":

@@ -22,6 +22,7 @@ ALIVE = 11
 PAUSED = 12
 CLOCK_SET = 13  # JSON: the error of the battery-backed clock, which outlives the process.
 HALTED = 14  # JSON: the cause, and what survives it.
+RTC_MEMORY = 15  # Its bytes, which must survive a process that is killed for hanging.
 
 # To the chip.
 SETTINGS = 1  # JSON.

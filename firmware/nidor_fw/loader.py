@@ -68,7 +68,16 @@ class Loader:
         machine.reset()
 
 
-def boot() -> None:
+class Handlers:
+    """Stands in for the module of `nidor flash --app`."""
+
+
+def run(on_verdict: "object" = None, on_ambient: "object" = None) -> None:
+    """Run the unit until it is interrupted. The functions are called as those of an app are."""
+    for name, handler in (("on_verdict", on_verdict), ("on_ambient", on_ambient)):
+        if handler:
+            setattr(Handlers, name, handler)
+            sys.modules["nidor_app"] = Handlers  # type: ignore[assignment]
     try:
         loader = Loader()
         slot = loader.choose()
@@ -79,6 +88,3 @@ def boot() -> None:
     except KeyboardInterrupt:
         # Whoever stopped the unit, with any tool, must not be rebooted while they work.
         machine.WDT(timeout=STOPPED_TIMEOUT_MS)
-
-
-boot()

@@ -1,0 +1,154 @@
+"""The user's own program, which is called between readings and cannot stop the nose for long.
+
+Stock MicroPython cannot take control back from a call. An exception in a timer's callback never
+reaches the code that it interrupted, and a bare `except` would swallow one that did. A thread
+cannot be ended, and a busy one would halve the nose's speed for good. So the watchdog ends a call
+that hangs, and a mark in the RTC's memory, which outlives the reset, tells the next boot why.
+"""
+
+import gc
+import io
+import json
+import sys
+from time import ticks_diff, ticks_ms
+
+import machine
+
+from nidor_fw.housekeeping import WATCHDOG_MS
+from nidor_fw.log import load, store
+from nidor_fw.sinks import Sink
+from nidor_fw.sinks.log import RTC_BYTES
+from nidor_fw.viper import const
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from nidor_fw.sinks import Event
+
+_MODULE = "nidor_app"
+_MARK = b"nidor:"
+# Less than a host keeps knocking, so that it gets through to a call that swallows Ctrl-C.
+_LONGEST_CALL_MS = const(5000)
+# Where the unit reads without a pause. The log's own write, just before, can take as long.
+_SLOW_CALL_MS = const(500)
+_MOST_SLOW_CALLS = const(3)
+_MOST_REPORTS = const(5)  # In a boot, so that an error at every verdict cannot fill the log.
+_LEAST_FREE_BYTES = const(12_000)  # What the nose needs to make a record.
+
+
+class App(Sink):
+    name = "app"
+
+    def __init__(self) -> None:
+        """It must come before the log, which renews the RTC's memory."""
+        self._program: Any = None
+        self._calls: list[tuple[str, Event]] = []
+        self._has_model = self._pauses = False
+        self._slow_calls = 0
+        self._reported: list[str] = []
+        self._cut_short_in = _call_cut_short()
+
+    def handle(self, event: "Event") -> None:
+        kind = event["event"]
+        if kind == "boot":
+            self._has_model, self._pauses = bool(event["model"]), event["mode"] == "timed"
+            self._start()
+        elif kind == "ambient" or (kind == "verdict" and self._has_model):
+            self._queue("on_" + kind, event)
+
+    def _queue(self, name: str, event: "Event") -> None:
+        if hasattr(self._program, name):
+            facts = {key: event[key] for key in event if key not in ("event", "log")}
+            if name == "on_verdict":
+                facts["features"] = self.events.features()
+                facts["recording"] = "" if event["number"] is None else str(event["number"])
+            self._calls.append((name, facts))
+
+    def work(self) -> None:
+        if not self._calls:
+            return
+        name, facts = self._calls.pop(0)
+        began_ms = ticks_ms()
+        self._guard(name, lambda: getattr(self._program, name)(facts))
+        took_ms = ticks_diff(ticks_ms(), began_ms)
+        if took_ms > _SLOW_CALL_MS and not self._pauses:
+            self._slow_calls += 1
+            text = "%s held up the readings for %.1f s" % (name, took_ms / 1000)
+            self._report(text, self._slow_calls >= _MOST_SLOW_CALLS)
+
+    def _start(self) -> None:
+        """A program that was stopped gets another chance at a power-up, which cannot loop."""
+        last = json.loads(load("app") or b"{}")
+        if self._cut_short_in:
+            seconds = _LONGEST_CALL_MS // 1000
+            self._report(
+                "%s hung for %d s, or reset the unit" % (self._cut_short_in, seconds), True
+            )
+            return
+        if last.get("stopped"):
+            if machine.reset_cause() != machine.PWRON_RESET:
+                self.events.emit("app", text=last["text"], stopped=True)
+                return
+            store("app", json.dumps(dict(last, stopped=False)).encode())
+        self._guard("the import", self._import)
+
+    def _import(self) -> None:
+        self._program = __import__(_MODULE)
+
+    def _guard(self, name: str, call: "Callable[[], object]") -> None:
+        rtc = machine.RTC()
+        logs_own = rtc.memory()
+        rtc.memory(logs_own + _MARK + name.encode())
+        failure = None
+        try:
+            machine.WDT(timeout=_LONGEST_CALL_MS).feed()
+            call()
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # Even sys.exit(), which would restart the unit.
+            failure = error
+        finally:
+            machine.WDT(timeout=WATCHDOG_MS).feed()
+            rtc.memory(logs_own)
+        if gc.mem_free() < _LEAST_FREE_BYTES:
+            gc.collect()
+        if gc.mem_free() < _LEAST_FREE_BYTES:
+            self._report(name + " left too little memory for the nose", True)
+        elif failure:
+            self._report("%s raised %s" % (name, _account(failure)), self._program is None)
+
+    def _report(self, text: str, stop: bool) -> None:
+        if stop:
+            self._program = None
+            self._calls.clear()
+            sys.modules.pop(_MODULE, None)
+            gc.collect()
+        elif text in self._reported or len(self._reported) >= _MOST_REPORTS:
+            return
+        self._reported.append(text)
+        store("app", json.dumps({"text": text, "stopped": stop}).encode())
+        self.events.emit("app", text=text, stopped=stop)
+
+
+def _call_cut_short() -> "str | None":
+    kept = machine.RTC().memory()
+    if kept[RTC_BYTES:].startswith(_MARK):
+        return kept[RTC_BYTES + len(_MARK) :].decode()
+    # Only the program can have written over the mark.
+    if len(kept) != RTC_BYTES and machine.reset_cause() == machine.WDT_RESET:
+        return "a call"
+    return None
+
+
+def _account(error: BaseException) -> str:
+    """The exception, and the last line of the user's own that it passed through."""
+    trace = io.StringIO()
+    sys.print_exception(error, trace)
+    place = ""
+    for line in trace.getvalue().split("\n"):
+        if line.startswith("  File") and (_MODULE in line or '"main.py"' in line):
+            place = " at" + line.split(",")[1]
+    words = str(error)[:80]
+    return "%s%s%s" % (type(error).__name__, place, ": " + words if words else "")
