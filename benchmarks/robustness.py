@@ -32,6 +32,7 @@ from nidor_fw.responses import ZERO
 FAULTS = ("stuck", "open", "short")
 MOST_STRANGERS = 10  # Of a set's classes, evenly spaced.
 MOST_REJECTED = 0.1
+FEW_REJECTED = 0.015  # The errors of the paper's method on twin, which withholds nothing.
 CLEAR_SETS = ("condiments", "twin")  # Their classes differ enough for most strangers to be caught.
 GRADED_SETS = ("condiments", "twin")  # They were recorded at a series of strengths.
 DESIGNS = {
@@ -119,12 +120,19 @@ def unknown_row(name: str, table: pd.DataFrame) -> Row:
     )
 
 
+def _hindsight_row(tables: dict[str, pd.DataFrame], job: str, distance: str, share: float) -> Row:
+    caught = [_caught_by(table, distance, share) for table in tables.values()]
+    each = ", ".join(f"{name} {part:.0%}" for name, part in zip(tables, caught, strict=True))
+    job = f"strangers caught with a limit set in hindsight: {job}"
+    return Row(job, each, result=f"mean {np.mean(caught):.1%}")
+
+
 def design_rows(tables: dict[str, pd.DataFrame]) -> Iterator[Row]:
     for design in DESIGNS:
-        caught = [_caught_by(table, design, MOST_REJECTED) for table in tables.values()]
-        each = ", ".join(f"{name} {share:.0%}" for name, share in zip(tables, caught, strict=True))
-        job = f"strangers caught with a limit set in hindsight: {design}"
-        yield Row(job, each, result=f"mean {np.mean(caught):.1%}")
+        yield _hindsight_row(tables, design, design, MOST_REJECTED)
+    yield _hindsight_row(tables, "k-means distance", "k_means", MOST_REJECTED)
+    job = f"as it is, rejecting {FEW_REJECTED:.1%}"
+    yield _hindsight_row(tables, job, "as it is", FEW_REJECTED)
 
 
 def _with_a_fault_in_each(data: Labelled, sensor: str) -> Traces:
@@ -145,6 +153,12 @@ def _right(table: pd.DataFrame) -> Floats:
     return 100 * table[["label", "best"]].eq(table.truth, axis=0).mean().to_numpy()
 
 
+def _share_also_sound(sound: Traces, broken: Traces, sensor: str) -> float:
+    """No check of one sensor in one cycle can name these without accusing a sound one."""
+    seen, given = (each.of_sensors([sensor]).levels for each in (sound, broken))
+    return float((given == seen[:, 0]).all(axis=2).any(axis=1).mean())
+
+
 def dead_sensor_row(data: Labelled, models: list[Model]) -> Row:
     def judged(traces: list[Traces]) -> pd.DataFrame:
         held = [each.take(fold[1]) for each, fold in zip(traces, data.folds(0), strict=True)]
@@ -161,10 +175,12 @@ def dead_sensor_row(data: Labelled, models: list[Model]) -> Row:
         )
         falls.append(_right(sound) - _right(table))
     (label, best), false = np.max(falls, axis=0), sound.faults.astype(bool).mean()
+    hidden = max(_share_also_sound(data.traces, broken[sensor], sensor) for sensor in used)
     return Row(
         f"one of {len(named)} sensors stuck, open or shorted, {data.name} (the worst sensor)",
         f"named {min(named):.1%}; `label` loses {label:.1f} points of {_right(sound)[0]:.1f}, and "
         f"`best` {best:.1f}; {false:.1%} of sound recordings show a fault",
+        result=f"{hidden:.0%} of its broken traces are also those of a sound recording",
         target="99%; 10 points",
         met=bool(min(named) >= 0.99 and label <= 10),
     )

@@ -35,6 +35,11 @@ class Conditioner:
         self._climate_known = False
         self._inputs = array("H", bytes(2 * MAX_PEERS))
         self._expected = array("H", bytes(2 * slots))
+        if model.LEASHES:
+            from nidor_fw.stillness import follow, nothing_kept
+
+            self._follow = follow
+            self._stayed = nothing_kept(sensors)
 
     def set_climate(self, temperature_cc: "int | None", humidity_cpct: "int | None") -> None:
         """In hundredths of a degree and of a percent. Call it outside an exposure."""
@@ -65,6 +70,10 @@ class Conditioner:
         """Set `responses` and `faults` for a whole trace. False if too few sensors work."""
         self.accused_quiet = False
         suspects = self._screen(trace, self.slots - 1)
+        if self._model.LEASHES:
+            suspects = self._follow(
+                trace, self._stayed, self._model.LEASHES, self.faults, self._sensors, self.slots + 1
+            )
         self._scale(trace)
         dead = self._confirm_faults(trust_quiet) if suspects else 0
         spare = self._sensors // SENSORS_PER_LOSS if dead and self._model.ESTIMATORS else 0

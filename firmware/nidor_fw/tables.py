@@ -115,6 +115,7 @@ class Tables(NamedTuple):
     PURGE_S: int
     COMPENSATION: Compensation | None
     LIMITS: Words  # For each sensor, those of nidor_fw.health. Empty if sensors are not checked.
+    LEASHES: Words  # For each sensor of a steady model, that of nidor_fw.stillness.
     FAINTEST_EXTREMES: int  # A smaller sum of extremes is clean air.
     ESTIMATORS: tuple[Estimator, ...]
     CURVE: Words  # The knots that compress responses.

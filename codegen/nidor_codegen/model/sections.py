@@ -92,10 +92,13 @@ class Estimator(Checked):
 class Health(Checked):
     limits: tuple[Limits, ...]
     estimators: tuple[Estimator, ...] = ()
+    # In a steady model, how far the others' mean level may range while each sensor keeps one value.
+    leashes: Annotated[tuple[Level, ...], Field(min_length=2)] | None = None
     faintest_extremes: int = Field(ge=0, lt=1 << 29)  # A smaller sum of extremes is clean air.
 
     def require_fit(self, sensors: int, slots: int) -> None:
         require(len(self.limits) == sensors, "health must have limits for each sensor")
+        require(not self.leashes or len(self.leashes) == sensors, "a sensor has no leash")
         if not self.estimators:
             require(not any(limits.quiet for limits in self.limits), "quiet needs estimators")
             return

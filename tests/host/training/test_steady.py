@@ -127,3 +127,21 @@ def test_a_unit_tells_every_change_and_logs_no_more_than_lasts_ninety_days(cli, 
     assert [verdict.confidence for verdict in again] == list(store.records()["confidence"])
     board = vehicle_board(model(), valve=None)
     assert capacity_days(model(), board, build_bundle(model(), board)) >= 90
+
+
+def test_a_sensor_stuck_where_sound_ones_rest_is_named_once_the_air_changes():
+    def with_one_value(dataset, is_chosen):
+        for recording in filter(is_chosen, dataset.recordings):
+            recording.values[:, 0] = 40_000
+        return dataset
+
+    coarse = fit(with_one_value(room(), lambda recording: recording.label == "air"))
+    sound = with_one_value(room(seed=1, repeats=3), lambda recording: recording.label == "air")
+    assert not any(verdict.faults for verdict in predict(coarse, sound))
+
+    stuck = with_one_value(room(seed=1, repeats=3), bool)
+    stuck.recordings[-1].values[:, 0] = sound.recordings[-1].values[:, 0]
+    verdicts = predict(coarse, stuck)
+    assert [v.fault_kinds for v in verdicts] == [{}, *[{SIX[0]: "stuck"}] * 7, {}]
+    assert [v.best for v in verdicts] == [r.label for r in stuck.recordings]
+    assert predict_on(coarse, stuck) == verdicts

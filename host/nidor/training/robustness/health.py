@@ -15,7 +15,7 @@ from nidor_codegen.model.sections import LIMIT_MARGIN, MAX_GUESSES, Estimator, H
 from nidor_fw.conditioner import MAX_PEERS, SENSORS_PER_LOSS
 from nidor_fw.health import SHORTFALL
 from nidor_fw.responses import TOP, ZERO
-from nidor_fw.trace import BASELINE, EXTREME
+from nidor_fw.trace import BASELINE, EXTREME, FIRST_BIN
 
 # Training data has its own broken cycles, which must not widen the limits.
 OUTLYING = 0.01
@@ -25,6 +25,7 @@ SLACK_ROOM = 1.5  # New cycles fall short of their estimates by more than the tr
 # A sensor is quiet below half of its least swing, but within these shares of its usual one. Any
 # more, and a strange smell would pass for a known one with a dead sensor.
 QUIET_SHARES = (0.05, 0.1)
+LEAST_LEASH = 0.25  # Of the range of the other sensors in training.
 
 # From a sensor and its estimated responses, the limit for unknown while they stand in.
 Leeway = Callable[[int, Responses], int]
@@ -49,6 +50,15 @@ def _around(rests: NDArray[np.uint16]) -> tuple[int, int]:
 
 def _quiet(swings: NDArray[np.int32]) -> int:
     return int(np.clip(swings.min() / 2, *np.multiply(QUIET_SHARES, np.median(swings))))
+
+
+def _leash(levels: NDArray[np.uint16], sensor: int) -> int:
+    """How much the other sensors differed between windows that saw this one at a level of rest."""
+    own = levels[:, sensor, FIRST_BIN:]
+    others = np.delete(levels[:, :, -1], sensor, axis=1).mean(axis=1)
+    rests = np.unique(own[np.ptp(own, axis=1) == 0])
+    ranges = [np.ptp(others[(own == rest).any(axis=1)]) for rest in rests]
+    return int(max([*ranges, LEAST_LEASH * np.ptp(others)])) + 1
 
 
 def _limits(
@@ -121,6 +131,7 @@ def fit_health(cycles: Cycles, leeway_pct: Leeway) -> Health:
     telling = ~cycles.is_air | ~some_still[cycles.is_air].any()
     faintest = np.quantile(remains[telling], OUTLYING) / 2
     excused = (extremes.sum(axis=1) < faintest) & ~still.all(axis=1)
+    can_follow = cycles.traces.spec.steady and len(sensors) > 1
     return Health(
         limits=tuple(
             _limits(levels[:, s], swings[:, s] if can_accuse else None, excused) for s in sensors
@@ -128,5 +139,6 @@ def fit_health(cycles: Cycles, leeway_pct: Leeway) -> Health:
         estimators=tuple(
             _estimator(cycles, s, likeness[s], leeway_pct) for s in sensors if can_fill
         ),
+        leashes=tuple(_leash(levels, s) for s in sensors) if can_follow else None,
         faintest_extremes=int(faintest),
     )
