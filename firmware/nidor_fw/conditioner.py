@@ -71,9 +71,7 @@ class Conditioner:
         self.accused_quiet = False
         suspects = self._screen(trace, self.slots - 1)
         if self._model.LEASHES:
-            suspects = self._follow(
-                trace, self._stayed, self._model.LEASHES, self.faults, self._sensors, self.slots + 1
-            )
+            suspects = self._screen_stillness(trace)
         self._scale(trace)
         dead = self._confirm_faults(trust_quiet) if suspects else 0
         spare = self._sensors // SENSORS_PER_LOSS if dead and self._model.ESTIMATORS else 0
@@ -94,6 +92,11 @@ class Conditioner:
         limits = self._model.LIMITS
         return (
             screen(trace, limits, self.faults, self._sensors, self.slots + 1, bins) if limits else 0
+        )
+
+    def _screen_stillness(self, trace: "array[int]") -> int:
+        return self._follow(
+            trace, self._stayed, self._model.LEASHES, self.faults, self._sensors, self.slots + 1
         )
 
     def _scale(self, trace: "array[int]") -> None:

@@ -1,6 +1,8 @@
 """From a trace to a verdict. Everything is allocated at the start, so judging never allocates.
 
 A broken sensor or a strange smell must never come out as a confident class.
+
+Methods on the usual path have few locals, since a frame of over 11 words goes on the slow heap.
 """
 
 from array import array
@@ -34,7 +36,7 @@ from nidor_fw.votes import fill, leader, probability
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from nidor_fw.tables import Gate, Mixtures, Stage, Tables
+    from nidor_fw.tables import Gate, Mixtures, Som, Stage, Tables
 
 # Drift is a running mean of novelty over about 32 cycles, in 128ths of a percent. Novelty is
 # capped for it, so that a few strange smells do not call for a recalibration.
@@ -71,6 +73,7 @@ class Nose:
         self._mean_size = _words(2)
         self._strength = 0
         self._faint = False
+        self._rivalled = 0
 
     def begin(self) -> None:
         self.verdict[EARLY_BINS] = 0
@@ -85,7 +88,7 @@ class Nose:
                 best = self._elect(stage)
                 if (
                     self._votes[best] >= stage.early_votes
-                    and self._novelty(bins, stage.gate, best) <= 100
+                    and self._novelty(stage.gate, best) <= 100
                 ):
                     verdict[EARLY_LABEL] = best
                     verdict[EARLY_BINS] = bins
@@ -113,7 +116,7 @@ class Nose:
             verdict[LABEL] = FAULT
             verdict[MIXTURE] = NO_BLEND
         if model.TARGETS:
-            self._quantify()
+            self._quantify(verdict[LABEL])
         if not verdict[EARLY_BINS]:
             verdict[EARLY_LABEL] = verdict[LABEL]
             verdict[EARLY_BINS] = self._bins
@@ -133,18 +136,21 @@ class Nose:
         stage.vote(self.features, votes)
         return leader(votes, self._classes)
 
-    def _place(self, bins: int, gate: "Gate") -> None:
+    def _place(self, gate: "Gate") -> None:
         """Find the responses' point on the gate's axes, and their strength."""
-        compressed, mean, curve = self._compressed, self._mean_size, self.model.CURVE
-        inputs = self._sensors * bins
         size = compress(
-            self.conditioner.responses, curve, compressed, self._sensors, self._bins + 1, bins
+            self.conditioner.responses,
+            self.model.CURVE,
+            self._compressed,
+            self._sensors,
+            self._bins + 1,
+            gate.bins,
         )
         self._faint = size < gate.faintest
-        mean[1] = min(ZERO + size // inputs, TOP)
-        compress(mean, curve, mean, 1, 1, 1)
-        self._strength = mean[0] - ZERO >> STRENGTH_SHIFT
-        project(gate.rows, compressed, inputs, self._point, 0, gate.axes, INPUT_TOP)
+        self._mean_size[1] = ZERO + size // gate.inputs if size < ZERO * gate.inputs else TOP
+        compress(self._mean_size, self.model.CURVE, self._mean_size, 1, 1, 1)
+        self._strength = self._mean_size[0] - ZERO >> STRENGTH_SHIFT
+        project(gate.rows, self._compressed, gate.inputs, self._point, 0, gate.axes, INPUT_TOP)
 
     def _nearest_pct(self) -> int:
         """How far the whole exposure is from any class, in percent of the limit."""
@@ -152,7 +158,7 @@ class Nose:
         gate = stage.gate
         if not gate:
             return 0
-        self._place(self._bins, gate)
+        self._place(gate)
         distance = strangeness(gate.lines, self._point, classes, classes, gate.axes, self._strength)
         return distance * 100 // self.conditioner.limit_pct
 
@@ -180,28 +186,29 @@ class Nose:
                         least, chosen = distance, guess
                 self.conditioner.guess(sensor, chosen)
 
-    def _novelty(self, bins: int, gate: "Gate | None", best: int) -> int:
+    def _novelty(self, gate: "Gate | None", best: int) -> int:
         """Percent of the limit. A response too faint to be sure of is past it."""
         if not gate:
             return 0
-        self._place(bins, gate)
-        named = best if self.model.VERSION > 1 else self._classes
-        found = strangeness(
-            gate.lines, self._point, named, self._classes, gate.axes, self._strength
-        )
-        novelty = (found & MOST_PCT) * 100 // self.conditioner.limit_pct
+        self._place(gate)
+        if self.model.VERSION == 1:
+            best = self._classes
+        pct = strangeness(gate.lines, self._point, best, self._classes, gate.axes, self._strength)
+        self._rivalled = pct & RIVALLED
+        pct = (pct & MOST_PCT) * 100 // self.conditioner.limit_pct
         if gate.trees:
-            novelty = min(2 * novelty - novelty * self._votes[best] // gate.trees, MOST_PCT)
-        return max(novelty, 101) if self._faint or found & RIVALLED else novelty
+            pct += pct - pct * self._votes[best] // gate.trees
+        if pct <= 100:
+            return 101 if self._faint or self._rivalled else pct
+        return pct if pct < MOST_PCT else MOST_PCT
 
     def _classify(self) -> None:
-        # Like `judge`, it has no local to spare: a frame of over 11 words goes on the slow heap.
         model, verdict = self.model, self.verdict
         stage = model.STAGES[-1]
         verdict[LABEL] = verdict[BEST] = best = self._elect(stage)
         votes = self._votes[best]
         verdict[CONFIDENCE] = probability(self._votes, stage.odds, self._classes, best)
-        verdict[NOVELTY] = self._novelty(stage.bins, stage.gate, best)
+        verdict[NOVELTY] = self._novelty(stage.gate, best)
         if verdict[NOVELTY] > 100 or votes < model.LEAST_VOTES:
             verdict[LABEL] = UNKNOWN
             if model.MIXTURES and not self._faint:
@@ -221,30 +228,41 @@ class Nose:
 
     def _locate(self, inputs: "array[int]", slots: int) -> None:
         """Find the cell of the map, if there is one, from `slots` inputs a sensor."""
-        som, verdict = self.model.MAP, self.verdict
+        som = self.model.MAP
         if not som:
             return
-        point, width = self._point, som.width
         if som.rows:
-            project(som.rows, inputs, self._sensors * slots, point, 0, width, INPUT_TOP)
-        verdict[BMU] = cell = nearest(som.codebook, point, som.cells, width, self._distance)
+            self._project_on(som, inputs, self._sensors * slots)
+        self.verdict[BMU] = nearest(som.codebook, self._point, som.cells, som.width, self._distance)
         if not self.model.STAGES:
-            limit = som.limit
-            verdict[NOVELTY] = min(_root(self._distance[0]) * 100 // limit, 0xFFFF) if limit else 0
-            verdict[BEST] = som.cell_types[cell]
-            verdict[LABEL] = UNKNOWN if verdict[NOVELTY] > 100 else verdict[BEST]
-            verdict[CONFIDENCE] = max(0, 1000 - 10 * verdict[NOVELTY])
+            self._name_air(som)
 
-    def _quantify(self) -> None:
-        label, estimates = self.verdict[LABEL], self.estimates
-        if label < UNKNOWN:
-            regressors, inputs = self.model.REGRESSORS, self._sensors * self._bins
-            rows = regressors[label % len(regressors)]
-            project(rows, self._compressed, inputs, estimates, 0, self._targets, TOP)
-            if self.model.RANGES:
-                bound(estimates, self.model.RANGES[label], self._targets, self._strength)
-        else:
-            fill(estimates, 0, self._targets, NO_ESTIMATE)
+    def _project_on(self, som: "Som", inputs: "array[int]", count: int) -> None:
+        project(som.rows, inputs, count, self._point, 0, som.width, INPUT_TOP)
+
+    def _name_air(self, som: "Som") -> None:
+        verdict, limit = self.verdict, som.limit
+        verdict[NOVELTY] = min(_root(self._distance[0]) * 100 // limit, MOST_PCT) if limit else 0
+        verdict[BEST] = som.cell_types[verdict[BMU]]
+        verdict[LABEL] = UNKNOWN if verdict[NOVELTY] > 100 else verdict[BEST]
+        verdict[CONFIDENCE] = max(0, 1000 - 10 * verdict[NOVELTY])
+
+    def _quantify(self, label: int) -> None:
+        if label >= UNKNOWN:
+            fill(self.estimates, 0, self._targets, NO_ESTIMATE)
+            return
+        rows = self.model.REGRESSORS[label % len(self.model.REGRESSORS)]
+        project(
+            rows,
+            self._compressed,
+            self._sensors * self._bins,
+            self.estimates,
+            0,
+            self._targets,
+            TOP,
+        )
+        if self.model.RANGES:
+            bound(self.estimates, self.model.RANGES[label], self._targets, self._strength)
 
     def _track_drift(self) -> None:
         novelty = self.verdict[NOVELTY]

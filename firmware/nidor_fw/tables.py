@@ -40,6 +40,8 @@ class Discriminant(NamedTuple):
 class Gate(NamedTuple):
     """Where the trained smells lie."""
 
+    bins: int
+    inputs: int  # Those bins of every sensor.
     rows: Rows  # From the compressed bins to the axes.
     axes: int
     lines: Words  # For nidor_fw.novelty.strangeness.

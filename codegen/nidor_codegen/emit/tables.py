@@ -75,7 +75,7 @@ def _discriminant(discriminant: Discriminant, bins: int) -> tables.Discriminant:
     )
 
 
-def _gate(gate: Gate, trees: int) -> tables.Gate:
+def _gate(gate: Gate, bins: int, trees: int) -> tables.Gate:
     axes, lines = len(gate.axes), array("H")
     for index, (centres, weights) in enumerate(zip(gate.centres, gate.weights, strict=True)):
         lines.extend((centres[axes], weights[axes]) if gate.slopes else (0, 0))
@@ -83,6 +83,8 @@ def _gate(gate: Gate, trees: int) -> tables.Gate:
         slopes = _signed(gate.slopes[index] if gate.slopes else [0] * axes)
         lines.extend(chain(*zip(centres[:axes], slopes, weights[:axes], strict=True)))
     return tables.Gate(
+        bins=bins,
+        inputs=len(gate.axes[0].weights),
         rows=row_words(gate.axes),
         axes=axes,
         lines=lines,
@@ -95,8 +97,9 @@ def _gates(model: Model) -> list[tables.Gate | None]:
     novelty = model.novelty
     if not novelty:
         return [None] * len(model.stages)
-    trees = (len(stage.forest.trees) if novelty.by_votes else 0 for stage in model.stages)
-    return list(map(_gate, novelty.gates, trees))
+    by_votes = novelty.by_votes and model.version > 1
+    trees = (len(stage.forest.trees) if by_votes else 0 for stage in model.stages)
+    return list(map(_gate, novelty.gates, (stage.bins for stage in model.stages), trees))
 
 
 def stage_table(
