@@ -47,6 +47,9 @@ def fault_name(code: int) -> str:
         return _FAULT_NAMES[code]
     return {SATURATED: "saturated", DRIFTING: "drifting"}.get(code, "faulty")
 
+# From nothing, codes are spaced by the ratio of an amount plus this part of the highest.
+RATIO_SPAN = const(1000)
+
 
 def label_name(labels: "Sequence[str]", code: int) -> "str | None":
     """None on a unit with no model, which has no opinion of any smell."""
@@ -60,6 +63,8 @@ def amount(code: int, scale: "tuple[float, float, bool]") -> "float | None":
     if code > TOP:
         return None
     low, high, by_ratio = scale
+    if by_ratio and not low:
+        return high * (RATIO_SPAN ** (code / TOP) - 1) / (RATIO_SPAN - 1)
     return low * (high / low) ** (code / TOP) if by_ratio else low + (high - low) * code / TOP
 
 

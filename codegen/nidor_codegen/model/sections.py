@@ -166,7 +166,8 @@ class Target(Checked):
     @model_validator(mode="after")
     def _check(self) -> Self:
         require(self.low <= self.high, "a target's range is reversed")
-        require(not self.by_ratio or self.low >= 1e-30, "a target spaced by ratio must be positive")
+        from_nothing = self.low == 0
+        require(not self.by_ratio or from_nothing or self.low >= 1e-30, "a target spaced by ratio must not be negative")
         return self
 
 

@@ -15,6 +15,7 @@ from nidor.training.robustness.ridge import Ridge, held_out_paths, ridge_path
 from nidor_codegen.model import MAX_TARGETS
 from nidor_codegen.model.sections import Range, Target
 from nidor_fw.responses import TOP
+from nidor_fw.verdict import RATIO_SPAN
 
 MIN_CYCLES = 6
 MIN_CYCLES_PER_CLASS = 3
@@ -33,23 +34,29 @@ class _Scale:
     def around(cls, amounts: Floats, by_ratio: bool) -> "_Scale":
         low, high = float(amounts.min()), float(amounts.max())
         if by_ratio:
-            room = (high / low) ** HEADROOM
+            room = (high / (low or max(amounts[amounts > 0].min(), high / RATIO_SPAN))) ** HEADROOM
             return cls(float(f"{low / room:.4g}"), float(f"{high * room:.4g}"), True)
         room = HEADROOM * (high - low)
         # What was never negative is a concentration, and stays so.
         floor = max(low - room, 0) if low >= 0 else low - room
         return cls(float(f"{floor:.6g}"), float(f"{high + room:.6g}"), False)
 
+    @property
+    def _shift(self) -> float:
+        """What gives an amount of nothing a logarithm, as in nidor_fw.verdict.amount."""
+        return 0 if self.low else self.high / (RATIO_SPAN - 1)
+
     def codes(self, amounts: Floats) -> Floats:
         ends, values = np.array([self.low, self.high]), amounts
         if self.by_ratio:
-            ends, values = np.log(ends), np.log(values)
+            ends, values = np.log(ends + self._shift), np.log(values + self._shift)
         return TOP * (values - ends[0]) / (np.ptp(ends) or 1)
 
     def amounts(self, codes: Floats) -> Floats:
         share = codes.clip(0, TOP) / TOP
         if self.by_ratio:
-            return self.low * (self.high / self.low) ** share
+            low, high = self.low + self._shift, self.high + self._shift
+            return low * (high / low) ** share - self._shift
         return self.low + (self.high - self.low) * share
 
 
@@ -91,7 +98,9 @@ def _target(name: str, X: Floats, strengths: Floats, cycles: Cycles) -> Target:
     splits = [[known]]
     if min(subset.sum() for subset in by_class) >= MIN_CYCLES_PER_CLASS:
         splits.append(by_class)
-    spacings = (False, True) if amounts[known].min() > 1e-12 else (False,)
+    # One gas's amount is nothing in every other class, which must not rule out ratios.
+    present = amounts[known & (amounts != 0)]
+    spacings = (False, True) if present.size and present.min() > 1e-12 else (False,)
     scales = [_Scale.around(amounts[known], by_ratio) for by_ratio in spacings]
     trials = [
         (*_fit(X, amounts, cycles, subsets, scale), scale) for subsets in splits for scale in scales
