@@ -47,6 +47,7 @@ def fault_name(code: int) -> str:
         return _FAULT_NAMES[code]
     return {SATURATED: "saturated", DRIFTING: "drifting"}.get(code, "faulty")
 
+
 # From nothing, codes are spaced by the ratio of an amount plus this part of the highest.
 RATIO_SPAN = const(1000)
 

@@ -167,7 +167,10 @@ class Target(Checked):
     def _check(self) -> Self:
         require(self.low <= self.high, "a target's range is reversed")
         from_nothing = self.low == 0
-        require(not self.by_ratio or from_nothing or self.low >= 1e-30, "a target spaced by ratio must not be negative")
+        require(
+            not self.by_ratio or from_nothing or self.low >= 1e-30,
+            "a target spaced by ratio must not be negative",
+        )
         return self
 
 

@@ -1,5 +1,7 @@
 """The default method: six sensors, a grown forest, and early stages."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from nidor.core.arrays import Integers
@@ -11,6 +13,7 @@ from nidor.training.learner import Learner
 from nidor.training.pruning import prune
 from nidor.training.recipe import Recipe
 from nidor.training.robustness.amounts import wanted_amounts
+from nidor.training.robustness.cycles import Cycles
 from nidor.training.stages import MOST_SPLITS, GrownStage, forest_size
 from nidor_codegen.board import load_board
 from nidor_codegen.model.stage import Stage
@@ -23,7 +26,13 @@ _LEAST_ANSWERED = 0.1  # An early stage that would answer fewer cycles is not wo
 
 class DefaultLearner(Learner):
     def __init__(self, traces: Traces, recipe: Recipe) -> None:
+        if traces.spec.steady:  # Its reference is only a guess at clean air, so no ratio holds.
+            design = replace(recipe.design, strength_error=0, faint_copies=0)
+            recipe = replace(recipe, design=design)
         super().__init__(traces, recipe, compensated=True)
+        y = self.examples.y
+        air = np.unique(y[Cycles(self.traces, self.examples.responses, y).is_air])
+        self.examples = replace(self.examples, air=tuple(air.tolist()))
         amounts = [values for values in wanted_amounts(traces).values() if np.nanstd(values)]
         self.ranking = prune(self.examples, traces.spec, self.folds, self.required, recipe, amounts)
         usual = min(USUAL_SENSORS, len(traces.sensors), len(load_board(recipe.board).channels))

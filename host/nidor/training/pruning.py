@@ -1,6 +1,7 @@
 """Recursive elimination of sensors: whichever the discriminant misses least goes first."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit
@@ -34,8 +35,10 @@ def prune(
     `amounts` holds each target's values, NaN where there is none. The sensors must serve them too.
     """
     sensors, dropped = _shortlist(examples, spec, required, recipe.seed)
+    # Sensors are ranked by what they tell in the recordings, strength included.
+    design = replace(recipe.design, strength_error=0)
     while len(sensors) > max(len(required), 1):
-        inputs = Inputs(examples.of_sensors(sensors), spec.bins, recipe.design)
+        inputs = Inputs(examples.of_sensors(sensors), spec.bins, design)
         without = np.hstack([_errors_without(inputs, *fold) for fold in folds]).mean(axis=1)
         for values in amounts:
             misses = _misses_without(inputs, values, folds) + _NEGLIGIBLE_MISS

@@ -5,9 +5,10 @@ from sklearn import config_context
 from sklearn.tree import ExtraTreeClassifier
 
 from nidor.core.arrays import Floats, Integers
-from nidor.signal.features import margins_of, summaries_of
+from nidor.signal.features import Features, margins_of, summaries_of
 from nidor.signal.forest import count_votes
 from nidor.signal.projection import project, quantize
+from nidor.signal.responses import Responses
 from nidor.training.design import Design
 from nidor.training.inputs import Inputs
 from nidor_codegen.model.stage import SUMMARIES, Discriminant, Prototype, Stage
@@ -36,10 +37,17 @@ class GrownStage:
         self._labels, y = np.unique(examples.y[rows], return_inverse=True)
         deviation = self._lay_axes(rows, y)
         self._lay_columns(spec)
+        table, points = self._table[rows], self._points[rows]
+        copies, labels = examples.faint_copies(rows, design.faint_copies)
+        if len(copies):
+            values = inputs.values_of(copies)
+            faint = project(self._axes, values, AXIS_TOP).astype(np.float64)
+            table = np.vstack([table, self._columns(spec, copies, values, faint)])
+            points, y = np.vstack([points, faint]), np.r_[y, np.searchsorted(self._labels, labels)]
 
         random = np.random.RandomState(np.random.MT19937(seed))
         count, leaves = forest_size(design, examples.n_classes)
-        table, points, weights = self._table[rows], self._points[rows], 1 / np.bincount(y)[y]
+        weights = 1 / np.bincount(y)[y]
         self._trees = []
         with config_context(skip_parameter_validation=True):
             for _ in range(count):
@@ -70,10 +78,11 @@ class GrownStage:
         The margins are repeated, so that a split draws them often.
         """
         inputs, share = self._inputs, self._inputs.design.margin_share
-        summaries = summaries_of(inputs.examples.responses, spec, inputs.bins)
+        responses = inputs.examples.responses
         # MAX is final only at the end of the exposure.
-        known = np.broadcast_to(
-            [inputs.bins == spec.bins or name != "max" for name in SUMMARIES], summaries.shape[1:]
+        self._known = known = np.broadcast_to(
+            [inputs.bins == spec.bins or name != "max" for name in SUMMARIES],
+            (responses.shape[1], len(SUMMARIES)),
         )
         width, classes = len(inputs.centres), len(self._labels)
         self._plain = width + int(known.sum())
@@ -82,8 +91,14 @@ class GrownStage:
         self._features = np.r_[
             :width, width + np.flatnonzero(known), np.tile(margins, self._repeats)
         ]
-        repeated = np.tile(self._margins(self._points), self._repeats)
-        self._table = np.hstack([inputs.values, summaries[:, known], repeated], dtype=np.float32)
+        self._table = self._columns(spec, responses, inputs.values, self._points)
+
+    def _columns(
+        self, spec: TraceSpec, responses: Responses, values: Features, points: Floats
+    ) -> Floats:
+        summaries = summaries_of(responses, spec, self._inputs.bins)[:, self._known]
+        repeated = np.tile(self._margins(points), self._repeats)
+        return np.hstack([values, summaries, repeated], dtype=np.float32)
 
     def _margins(self, points: Floats) -> Floats:
         centres = self._centres
