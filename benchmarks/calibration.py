@@ -1,7 +1,9 @@
-"""Drift on real data, and a second simulated unit, each with a few reference exposures."""
+"""A few reference exposures: on real data, drifted or not, and on a second simulated unit."""
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -9,14 +11,19 @@ from sklearn.ensemble import RandomForestClassifier
 
 import nidor
 from benchmarks.harness import Options, Row, run_alone
+from benchmarks.labelled import labelled_sets
+from nidor.core.errors import NidorError
 from nidor.data.recording import Dataset
-from nidor.signal.verdicts import Verdict, predict
+from nidor.signal.traces import Traces
+from nidor.signal.verdicts import Verdict, predict, verdicts_of
 from nidor.simulation.exhaust import simulate_exhaust
 from nidor.training.robustness.calibration import calibrate
 from nidor.training.train import fit
+from nidor_codegen.model import Model
 
 DRAWS = 10  # Of which exposures serve as references.
 REFERENCES_PER_GAS = 3
+PLACES = {"twin": "board", "drinks": "place"}  # What a group is. Drinks trains a steady model.
 OTHER_UNITS = (1, 2, 3, 4, 5)
 
 
@@ -54,6 +61,77 @@ def drift_row(options: Options) -> Row:
     )
 
 
+def _before_and_after(job: str, wrong: list[np.ndarray]) -> Row:
+    """Each of `wrong` is cycles x (uncalibrated, calibrated)."""
+    before, after = 100 * np.concatenate(wrong).mean(axis=0)
+    return Row(
+        job,
+        f"{after:.1f}%",
+        f"uncalibrated: {before:.1f}%",
+        f"{after - before:+.1f} points",
+        "at most 1 point more",
+        bool(after <= before + 1),
+    )
+
+
+def other_batch_rows(options: Options) -> Iterator[Row]:
+    table = pd.read_csv(options.data / "drift.csv.gz")
+    X, y = table.filter(like=":"), table["label"]
+    parts = {f"batch {number}": table["batch"] == number for number in (1, 2, 3)}
+    parts["batches 4 and 5"] = table["batch"] > 3
+    parts["a random half"] = np.random.default_rng(0).random(len(table)) < 0.5
+    for name, fitted in parts.items():
+        calibrator = nidor.Calibrator().fit(X[fitted], y[fitted])
+        ours, wrong = nidor.TableClassifier(random_state=0).fit(X[fitted], y[fitted]), []
+        for _, batch in table[~fitted & y.isin(ours.classes_)].groupby("batch"):
+            for draw in range(DRAWS):
+                known = (
+                    batch.sample(frac=1, random_state=draw)
+                    .groupby("label")
+                    .head(REFERENCES_PER_GAS)
+                    .index
+                )
+                rest = X.loc[batch.index.difference(known)]
+                corrected = calibrator.calibrate(X.loc[known], y[known]).transform(rest)
+                wrong.append(
+                    np.column_stack(
+                        [ours.predict(each) != y[rest.index] for each in (rest, corrected)]
+                    )
+                )
+        yield _before_and_after(f"errors on the rest of the drift set, trained on {name}", wrong)
+
+
+def _wrong_on(model: Model, held: Traces) -> Iterator[np.ndarray]:
+    """By the firmware's code, with two references a class."""
+    before = np.array([verdict.best for verdict in verdicts_of(model, held)])
+    for draw in range(DRAWS):
+        labels = pd.Series(held.labels).sample(frac=1, random_state=draw)
+        known = labels.groupby(labels).cumcount().sort_index().to_numpy() < 2
+        rest, after = held.take(~known), before[~known]
+        with suppress(NidorError):  # A unit whose references are refused goes on as it was.
+            line = calibrate(model, held.take(known)).board_line()
+            after = np.array([verdict.best for verdict in verdicts_of(model, rest, line)])
+        yield np.column_stack([before[~known], after]) != rest.labels[:, None]
+
+
+def recording_rows(options: Options) -> Iterator[Row]:
+    for data in labelled_sets(options.data):
+        traces = data.traces
+        if data.name in PLACES:
+            job = f"errors on {data.name}, trained on one {PLACES[data.name]} and tested on another"
+            parts = [traces.groups == group for group in np.unique(traces.groups)]
+        elif not traces.spec.steady:
+            job = f"errors on a random half of {data.name}, trained on the other"
+            half = np.random.default_rng(0).random(len(traces)) < 0.5
+            parts = [half, ~half]
+        else:
+            continue
+        models = [fit(traces.take(part)) for part in parts]
+        pairs = permutations(range(len(parts)), 2)
+        wrong = [each for a, b in pairs for each in _wrong_on(models[a], traces.take(parts[b]))]
+        yield _before_and_after(job, wrong)
+
+
 def _percent_right(verdicts: list[Verdict], dataset: Dataset) -> np.ndarray:
     """By the top class, and by the label, for which unknown counts as wrong."""
     pairs = zip(verdicts, dataset.recordings, strict=True)
@@ -87,6 +165,8 @@ def second_unit_row() -> Row:
 def measure(options: Options) -> Iterator[Row]:
     yield second_unit_row()
     yield drift_row(options)
+    yield from other_batch_rows(options)
+    yield from recording_rows(options)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from nidor.simulation.scenarios.contenders import (
 )
 from nidor.simulation.scenarios.polymer import Noise, PolymerArray
 from nidor.simulation.scenarios.runs import Setup, simulate_scenario
-from nidor.simulation.scenarios.scoring import score, score_scenarios
+from nidor.simulation.scenarios.scoring import score, score_scenarios, usual_contenders
 
 SMALL = Setup(sensors=32, repeats=5)
 QUIET = Noise(0, 0, 0)
@@ -162,3 +162,13 @@ def test_mistakes_name_the_cause():
     ]:
         with pytest.raises(NidorError, match=cause):
             attempt()
+
+
+@pytest.mark.parametrize(
+    ("scenario", "least"),
+    [("quantification", 0.8), ("event-detection", 0.9), ("habituation", 0.75)],
+)
+def test_nidor_holds_at_strengths_that_it_was_not_trained_on(scenario, least):
+    setup = Setup(sensors=34, seed=7)
+    scores = score_scenarios({"nidor": usual_contenders(setup)["nidor"]}, [scenario], setup)
+    assert scores["nidor"].mean() >= least
