@@ -62,6 +62,11 @@ class Examples:
                 air = changes[is_air][np.resize(quiet, count)]
                 copies.append(air + shares[:, None, None] * own[faintest])
                 labels.append(np.full(count, label))
+        if len(copies) > 1:
+            # Recovery lies all on one side of no response. Mirrored, quiet air holds the other.
+            quiet = np.argsort(np.abs(changes[is_air]).mean(axis=(1, 2)))[: is_air.sum() // 2]
+            copies.append(-changes[is_air][quiet])
+            labels.append(y[is_air][quiet])
         responses = np.rint(np.concatenate(copies) + ZERO).clip(0, TOP).astype(np.int32)
         return responses, np.concatenate(labels)
 

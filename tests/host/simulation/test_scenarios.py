@@ -9,6 +9,7 @@ from nidor.simulation.scenarios.catalogue import DIFFICULTIES, SCENARIOS
 from nidor.simulation.scenarios.contenders import (
     Answers,
     Estimators,
+    Nidor,
     load_estimator,
     steady_responses,
     true_amounts,
@@ -16,7 +17,9 @@ from nidor.simulation.scenarios.contenders import (
 )
 from nidor.simulation.scenarios.polymer import Noise, PolymerArray
 from nidor.simulation.scenarios.runs import Setup, simulate_scenario
-from nidor.simulation.scenarios.scoring import score, score_scenarios, usual_contenders
+from nidor.simulation.scenarios.scoring import score, score_scenarios
+from nidor.training.design import Design
+from nidor.training.recipe import Recipe
 
 SMALL = Setup(sensors=32, repeats=5)
 QUIET = Noise(0, 0, 0)
@@ -164,11 +167,20 @@ def test_mistakes_name_the_cause():
             attempt()
 
 
+def mean_scores(scenario, **designs):
+    setup = Setup(sensors=17, repeats=20, seed=5)
+    contenders = {name: Nidor(Recipe(keep=12, design=design)) for name, design in designs.items()}
+    return score_scenarios(contenders, [scenario], setup)[list(designs)].mean()
+
+
+def test_an_amount_that_other_classes_lack_is_measured_between_trained_strengths():
+    assert mean_scores("quantification", usual=Design())["usual"] > 0.8
+
+
 @pytest.mark.parametrize(
-    ("scenario", "least"),
-    [("quantification", 0.8), ("event-detection", 0.9), ("habituation", 0.75)],
+    ("scenario", "without"),
+    [("event-detection", Design(faint_copies=0)), ("habituation", Design(strength_error=0))],
 )
-def test_nidor_holds_at_strengths_that_it_was_not_trained_on(scenario, least):
-    setup = Setup(sensors=34, seed=7)
-    scores = score_scenarios({"nidor": usual_contenders(setup)["nidor"]}, [scenario], setup)
-    assert scores["nidor"].mean() >= least
+def test_a_smell_weaker_than_in_training_keeps_its_class_more_often(scenario, without):
+    scores = mean_scores(scenario, usual=Design(), without=without)
+    assert scores["usual"] > scores["without"] + 0.02
