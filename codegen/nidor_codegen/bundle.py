@@ -86,6 +86,8 @@ def _sources(model: Model | None, board: Board | None, viper: bool) -> dict[str,
         # The simulated board gets the forests that the chip would.
         chip = board.arch if board and board.arch != BYTECODE else "xtensawin"
         budget = board.native_budget_bytes if board else DEFAULT_NATIVE_BUDGET_BYTES
+        if board and board.wifi:  # Native code takes the radio's RAM, and five times a table's.
+            budget = 0
         native = _native_stages(model, chip, budget - _native_size(firmware, chip))
     if model:
         generated["nidor_model.py"] = model_source(model, viper, native)
@@ -107,11 +109,15 @@ def _idle(sources: dict[str, str], model: Model | None, board: Board) -> set[str
     return {path for path in sources if path.startswith(f"{PACKAGE}/")} - running.keys()
 
 
-def _check_fit(files: dict[str, bytes], board: Board, ram_bytes: int) -> None:
-    """`ram_bytes` is for the whole bundle, native code and all."""
+def _check_fit(files: dict[str, bytes], board: Board, heap_bytes: int, code_bytes: int) -> None:
+    """`heap_bytes` and `code_bytes`, which is native, are for the whole bundle."""
+    ram_bytes = heap_bytes + code_bytes
     model_bytes, room_bytes = measure(files["nidor_model.mpy"]).heap_bytes, MAX_MODEL_HEAP_BYTES
     if shared_bytes := SHARED_RAM_BYTES.get(board.chip):
         room_bytes = min(room_bytes, shared_bytes - WORKING_HEAP_BYTES - (ram_bytes - model_bytes))
+    if board.wifi and (most_bytes := board.wifi.most_heap_bytes(board)):
+        room_bytes = min(room_bytes, most_bytes - (heap_bytes - model_bytes))
+    radio = " beside its radio" if board.wifi else ""
     needs = (
         ("model", "RAM", model_bytes, room_bytes),
         ("bundle", "flash", sum(map(len, files.values())), MAX_FLASH_BYTES),
@@ -120,7 +126,7 @@ def _check_fit(files: dict[str, bytes], board: Board, ram_bytes: int) -> None:
         if needed_bytes > spare_bytes:
             raise NidorError(
                 f"The {what} needs {needed_bytes // 1000} kB of {memory}, and {board.name} can "
-                f"spare {spare_bytes // 1000} kB.",
+                f"spare {spare_bytes // 1000} kB{radio}.",
                 "Train with the default method, with fewer classes, or with a smaller {}.",
                 Option("keep"),
             )
@@ -149,6 +155,8 @@ def build_bundle(
         files[MODEL_COPY] = _gzipped(model.to_json())
     if app:
         files[apps.COPY] = _gzipped(app.source)
+    for part in board.parts.values() if board else ():
+        files |= part.files(board, model)
     manifest = {
         "format": "nidor-bundle",
         "version": MANIFEST_VERSION,
@@ -166,7 +174,9 @@ def build_bundle(
     pairs = zip(sources, footprints, strict=True)
     heap_bytes = sum(footprint.heap_bytes for path, footprint in pairs if path not in idle)
     if model and board:
-        _check_fit(files, board, heap_bytes + sum(functions))
+        _check_fit(files, board, heap_bytes, sum(functions))
+    if board and board.wifi:
+        heap_bytes += board.wifi.ram_bytes
     return Bundle(sources, files, manifest, sum(functions), heap_bytes, max(functions, default=0))
 
 
@@ -175,5 +185,5 @@ def check_model_fits(model: Model, board: Board) -> None:
     board.fit(model)
     as_tables = {"nidor_model.py": model_source(model, viper=board.arch != BYTECODE)}
     (compiled,) = _compiled(as_tables, board.arch).values()
-    if measure(compiled).heap_bytes > MAX_MODEL_HEAP_BYTES:
+    if board.wifi or measure(compiled).heap_bytes > MAX_MODEL_HEAP_BYTES:
         build_bundle(model, board)

@@ -20,6 +20,7 @@ STATE = f"{HOME}/state.json"
 STATE_FORMAT = 1
 MANIFEST = "manifest.json"
 BOARD_COPY = "board.toml"  # In a slot, so that a dataset can tell where it was recorded.
+PASSWORDS = "passwords.json"  # In a slot, but in no bundle: a manifest would hold its hash.
 
 
 def slot_folder(slot: str) -> str:

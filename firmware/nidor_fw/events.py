@@ -14,6 +14,7 @@ parts     failing; and errors, if a sink raised anything but an OSError.
 time      unix_s, source
 relay     name, on
 app       text, stopped: the user's own program has failed.
+network   trouble: why nothing reaches the broker, or None once it does.
 error     text
 stop      A host has interrupted the unit.
 

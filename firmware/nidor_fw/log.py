@@ -1,7 +1,7 @@
 """The field log on the board: append-only segments that survive any loss of power.
 
 littlefs makes each append whole or absent. Nothing is ever rewritten, and a segment is removed
-only after a host has confirmed that it holds a copy. A file that is not the log's is left alone.
+only after a host or a broker has confirmed that it holds a copy. Any other file is left alone.
 """
 
 import json
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 HOME = "/log"
 BUNDLES = "/nidor"
 OTHER_HOME = "/nidor/log"  # For a board where the first name is taken.
+SENT_FILE = const("sent")  # How far nidor_fw/outbox.py has come.
+SENT_FORMAT = const(1)
 BLOCK_BYTES = const(4096)
 INLINE_BYTES = const(128)  # A file this small lives in its folder's own blocks.
 SLACK_BLOCKS = const(6)  # For littlefs's copies on write, and for a calibration.
@@ -55,14 +57,14 @@ class FieldLog:
         self.space = OK
         self.keeping = True  # Whether the last frame was committed.
         self.layout: "Layout | None" = None  # Of the newest segment, if that can be added to.
-        self._serial = self.state["pulled"]
+        self.serial = self.state["pulled"]  # Of the newest segment.
         self._first = 0
         self._bytes = 0
         self._unmeasured_bytes = 0
         self._reserve_blocks = SLACK_BLOCKS + _spare_slot_blocks()
         for serial, size in reversed(_numbered(home())):
             if _is_segment(home(), serial):
-                self._serial = max(self._serial, serial)
+                self.serial = max(self.serial, serial)
                 if self._resume(serial, size):
                     break
         else:
@@ -115,7 +117,7 @@ class FieldLog:
         return store("state", json.dumps(self.state, separators=(",", ":")).encode())
 
     def make_room(self, extra_bytes: int = 0) -> None:
-        """Set `space`, freeing pulled segments, oldest first, for as long as it is low.
+        """Set `space`, freeing what may be freed, oldest first, for as long as it is low.
 
         An update may ask for `extra_bytes` more.
         """
@@ -123,13 +125,20 @@ class FieldLog:
         room = self.room_blocks()
         low = LOW_BLOCKS + file_blocks(extra_bytes)
         if room <= low:
-            for serial, _ in _numbered(home()):
-                if room > low or serial >= self.state["pulled"]:
+            for serial, _ in self.freeable(_numbered(home())):
+                if room > low:
                     break
                 if _is_segment(home(), serial):
                     os.remove(segment_path(serial))
                     room = self.room_blocks()
         self.space = space_for(room)
+
+    def freeable(self, sizes: "list[tuple[int, int]]") -> "list[tuple[int, int]]":
+        """Those that a host has pulled, or that a broker has been sent with nothing held back."""
+        version, log, first, last, sent = struct.unpack_from("<5I", load(SENT_FILE) + bytes(20))
+        sent *= version == SENT_FORMAT and log == self.state["log"]
+        pulled = self.state["pulled"]
+        return [s for s in sizes if s[0] < pulled or (s[0] < sent and not first <= s[0] <= last)]
 
     def room_blocks(self) -> int:
         return os.statvfs("/")[4] - self._reserve_blocks
@@ -137,16 +146,16 @@ class FieldLog:
     def _write(self, layout: Layout, frame: bytes) -> bool:
         has_numbers = self.number - self._first < (1 << NUMBER_BITS) - 1
         if self._bytes and self._bytes + len(frame) <= SEGMENT_BYTES and has_numbers:
-            serial, first, size = self._serial, self._first, self._bytes
+            serial, first, size = self.serial, self._first, self._bytes
         else:
-            serial, first, size = self._serial + 1, self.number, 0
+            serial, first, size = self.serial + 1, self.number, 0
             while exists(segment_path(serial)) and (serial, 0) not in _numbered(home()):
                 serial += 1
             frame = layout.header(first, self.state["boot"]) * HEADER_COPIES + frame
         if not _commit(segment_path(serial), "ab", frame):
             self.make_room()
             return False
-        self._serial, self._first, self._bytes = serial, first, size + len(frame)
+        self.serial, self._first, self._bytes = serial, first, size + len(frame)
         # Measuring the free space walks the whole filesystem, so it is not done every time.
         self._unmeasured_bytes += len(frame)
         if not size or self._unmeasured_bytes >= BLOCK_BYTES // 2:
@@ -165,7 +174,7 @@ class FieldLog:
                 return False
             version, first, _, text = header
             self.number += first
-            if version > VERSION or serial != self._serial:
+            if version > VERSION or serial != self.serial:
                 return True
             layout = Layout(json.loads(text), text)
             file.seek(max(0, size - layout.longest_frame_bytes()))

@@ -101,7 +101,7 @@ class Layout:
         stamp = low_bits(number, NUMBER_BITS) << BOOT_BITS | low_bits(boot, BOOT_BITS)
         uptime = low_bits(uptime_s, UPTIME_BITS).to_bytes(3, "little")
         frame = struct.pack("<BH", tag, stamp) + uptime + body
-        return frame + self._checksum(frame)
+        return frame + self.checksum(frame)
 
     def frame_bytes(self, tag: int, note_bytes: int = 0) -> int:
         """The size of a frame that starts with `tag`, or 0 if none can."""
@@ -122,9 +122,9 @@ class Layout:
         if not start < end <= len(data):
             return 0
         body_end = end - _checksum_bytes(data[start])
-        return end if self._checksum(data[start:body_end]) == data[body_end:end] else 0
+        return end if self.checksum(data[start:body_end]) == data[body_end:end] else 0
 
-    def _checksum(self, frame: bytes) -> bytes:
+    def checksum(self, frame: bytes) -> bytes:
         return struct.pack("<I", crc32(frame, self._seed))[: _checksum_bytes(frame[0])]
 
 

@@ -44,7 +44,7 @@ def send(serial: int, held: int) -> None:
 def status() -> "dict[str, Any]":
     log = FieldLog()
     sizes = segments()
-    freeable = sum(file_blocks(size) for serial, size in sizes if serial < log.state["pulled"])
+    freeable = sum(file_blocks(size) for _, size in log.freeable(sizes))
     room = log.room_blocks() + freeable
     # Only a write shows that the flash still takes one.
     failing = room > 0 and log.state["boot"] and not log.save()

@@ -9,7 +9,7 @@ from nidor_codegen.errors import NidorError
 from nidor_codegen.parts import CONVERTERS, INTERNAL_ADC, BoardWithParts
 from nidor_codegen.parts.buses import I2cPart, SerialPart, SpiPart
 from nidor_codegen.parts.channel import Channel, WiredChannel
-from nidor_codegen.parts.chips import CHIPS, Chip
+from nidor_codegen.parts.chips import CHIPS
 from nidor_codegen.parts.digital import DigitalSensor
 from nidor_codegen.parts.part import Need
 
@@ -100,7 +100,8 @@ def _sensor_problem(channel: WiredChannel) -> NidorError | None:
     return None
 
 
-def _unfitness(chip: Chip, gpio: int, need: Need) -> str | None:
+def _unfitness(board: BoardWithParts, gpio: int, need: Need) -> str | None:
+    chip = CHIPS[board.chip]
     if gpio not in chip.gpios:
         return f"does not exist on the {chip.title}"
     if gpio in chip.reserved:
@@ -109,6 +110,8 @@ def _unfitness(chip: Chip, gpio: int, need: Need) -> str | None:
         return "is not on ADC1"
     if need == "analogue" and gpio not in chip.adc1 + chip.adc2:
         return "cannot measure a voltage"
+    if need == "analogue" and gpio in chip.adc2 and board.wifi:
+        return "is on ADC2, which the radio takes for [wifi]"
     if need not in ("sensor", "analogue", "input") and gpio in chip.input_only:
         return "is input-only"
     # Many boards have their own LED on a strapping pin, wired so that they still boot.
@@ -127,12 +130,12 @@ def _pin_problems(board: BoardWithParts) -> Iterator[NidorError]:
     free = sorted(chip.gpios - chip.strapping - {use.gpio for use in uses})
     jobs: dict[int, str] = {}
     for use in uses:
-        problem = _unfitness(chip, use.gpio, use.need)
+        problem = _unfitness(board, use.gpio, use.need)
         if not problem and use.gpio in jobs:
             problem = f"is already taken by {jobs[use.gpio]}"
         jobs.setdefault(use.gpio, use.job)
         if problem:
-            fit = ", ".join(str(gpio) for gpio in free if not _unfitness(chip, gpio, use.need))
+            fit = ", ".join(str(gpio) for gpio in free if not _unfitness(board, gpio, use.need))
             remedy = f"Free pins that can do it: {fit}." if fit else _no_pin_left(use.need)
             yield NidorError(f"GPIO{use.gpio} cannot serve {use.job}: it {problem}.", remedy)
 
@@ -147,6 +150,8 @@ def _part_problems(board: BoardWithParts) -> Iterator[NidorError]:
     for name, part in board.parts.items():
         if problem := part.problem():
             yield problem.at(name)
+        if part.needs and part.needs not in board.optional_parts:
+            yield NidorError(f"{name} needs a section [{part.needs}].", "Add it, or remove both.")
         if part.inside and part.inside not in kinds:
             cause = f"{name} reads a {part.inside.upper()}, and the board has none."
             yield NidorError(cause, f'Add a [converters.NAME] with kind = "{part.inside}".')

@@ -46,5 +46,5 @@ def converter_module(board: Board, name: str) -> Module:
 
 def other_modules(board: Board) -> list[Module]:
     """Everything but the sensors and their converters."""
-    parts = board.optional_parts.items()
-    return [_named(part.module(board), heading.partition(".")[2]) for heading, part in parts]
+    modules = ((part.module(board), heading) for heading, part in board.optional_parts.items())
+    return [_named(module, heading.partition(".")[2]) for module, heading in modules if module]

@@ -56,6 +56,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         place = re.search(r"at line (\d+)", str(error))
         line = f" The line is: {text.split(chr(10))[int(place[1]) - 1][:100]}" if place else ""
+        line = _without_password(line)
         if hidden := [c for c in line if not c.isprintable() and not c.isascii()]:
             name = unicodedata.name(hidden[0], "hidden character").lower()
             raise NidorError(
@@ -67,6 +68,11 @@ def _read_toml(path: Path) -> dict[str, Any]:
             'Text goes in straight quotes, as in part = "TGS2600"; numbers have a decimal point '
             "and no unit; each sensor starts with [[channels]].",
         ) from None
+
+
+def _without_password(text: str) -> str:
+    """One has no place in a board file, but may have been typed there, alone or in an address."""
+    return re.sub(r"(?i)(pass\w*\W).*", r"\1...", re.sub(r":(?!//).*@", ":...@", text))
 
 
 def _with_shared_circuit(document: Mapping[str, Any]) -> dict[str, Any]:
@@ -128,7 +134,7 @@ def _problems(error: ValidationError, document: Mapping[str, Any]) -> Iterator[N
                 cause = f"{key} should be a section, with its keys on the lines below."
                 yield NidorError(cause).at(place)
             case _:
-                value = repr(item["input"])[:60]
+                value = _without_password(repr(item["input"]))[:60]
                 yield NidorError(f"{place}: {key} is {value}, but {_clause(message)}.")
 
 
@@ -164,6 +170,8 @@ def _suggestion(key: str) -> str:
         return set(section.model_fields).union(*map(keys, section.__subclasses__()))
 
     known = keys(Section) | {"circuit"}
+    if "pass" in key.lower():
+        return "Remove it: nidor flash asks, or reads NIDOR_WIFI_PASSWORD and NIDOR_MQTT_PASSWORD."
     if key in known:
         return "It belongs under another heading, or above the first."
     close = difflib.get_close_matches(key.lower(), sorted(known), n=1)

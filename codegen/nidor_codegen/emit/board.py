@@ -25,6 +25,8 @@ def _constants(board: Board) -> Iterator[str]:
     yield f"SIGNAL = {board.signal!r}"
     yield f"HAS_VALVE = {board.has_valve}"
     yield f"SHORTEST_PERIOD_US = {board.shortest_period_us}"
+    for part in board.parts.values():
+        yield from part.preamble(board)
 
 
 def _i2c(board: Board) -> Iterator[str]:

@@ -20,6 +20,7 @@ from nidor_codegen.parts.ds3231 import Ds3231
 from nidor_codegen.parts.elm327 import Elm327
 from nidor_codegen.parts.gps import Gps
 from nidor_codegen.parts.led import Led
+from nidor_codegen.parts.mqtt import Mqtt
 from nidor_codegen.parts.part import BareBoard, Converter, Part
 from nidor_codegen.parts.pump import Pump
 from nidor_codegen.parts.relay import Relay
@@ -28,6 +29,7 @@ from nidor_codegen.parts.sht import Sht
 from nidor_codegen.parts.ssd1306 import Ssd1306
 from nidor_codegen.parts.supply import Supply
 from nidor_codegen.parts.valve import Valve
+from nidor_codegen.parts.wifi import Wifi
 
 
 def _converters() -> Iterator[type[Converter]]:
@@ -84,6 +86,8 @@ class BoardWithParts(BareBoard):
     gps: Gps | None = None
     obd: Elm327 | None = None
     supply: Supply | None = None
+    wifi: Wifi | None = None
+    mqtt: Mqtt | None = None
 
     @field_validator("channels", mode="before")
     @classmethod

@@ -17,7 +17,7 @@ class Chip:
     arch: Arch
     gpios: frozenset[int]
     adc1: tuple[int, ...]
-    adc2: tuple[int, ...]  # Good for the supply voltage, since the radio stays off.
+    adc2: tuple[int, ...]  # Good for the supply voltage, unless the radio is on.
     adc_range_v: tuple[float, float]  # Where readings can be trusted, at 11 dB.
     reserved: Mapping[int, str]  # Each with what it already does.
     strapping: frozenset[int]

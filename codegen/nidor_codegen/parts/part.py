@@ -52,6 +52,7 @@ class Part(Section):
     item: ClassVar[Item]  # Its line of the parts list.
     gives_context: ClassVar = False  # Whether its driver adds measurements to each record.
     current_ma: ClassVar = 0  # From the 5 V supply, where it is enough to count.
+    needs: ClassVar[str | None] = None  # The heading of a part that it is no use without.
     in_chamber: ClassVar = False  # The parts list puts these beside the sensors.
 
     @property
@@ -71,6 +72,10 @@ class Part(Section):
         """What its keys ask of a model, and this one lacks."""
         return None
 
+    def preamble(self, board: "BareBoard") -> Iterable[str]:
+        """MicroPython that must run before the firmware is loaded."""
+        return ()
+
     def setup(self, board: "BareBoard") -> str:
         """The MicroPython call that opens it."""
         raise NotImplementedError
@@ -87,7 +92,12 @@ class Part(Section):
         """
         return None
 
-    def module(self, board: "BareBoard") -> Module:
+    def files(self, board: Any, model: "Model | None") -> dict[str, bytes]:
+        """What it adds to a bundle, beside the code."""
+        return {}
+
+    def module(self, board: "BareBoard") -> Module | None:
+        """None if it is inside the chip."""
         raise NotImplementedError
 
     def items(self) -> Iterable[Item]:
@@ -119,6 +129,9 @@ class Converter(Part):
     def inputs(self) -> tuple[str, ...]:
         """Those of `labels` that it has, as its keys set it up."""
         return self.labels
+
+    def module(self, board: "BareBoard") -> Module:
+        raise NotImplementedError
 
     def limits_v(self, board: "BareBoard") -> tuple[float, float]:
         """The floor and the ceiling between which it can be trusted."""

@@ -20,6 +20,7 @@ KEYS = {
     "parts": "failing errors",
     "relay": "uptime_s name on",
     "app": "text stopped",
+    "network": "trouble",
     "error": "text",
 }
 

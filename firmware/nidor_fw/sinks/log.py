@@ -103,6 +103,7 @@ class Log(Sink):
         log = self._log
         space = SPACE_NAMES[log.space] if log.keeping or log.space == FULL else "failing"
         event["log"] = {"records": log.number, "unlogged": log.state["unlogged"], "space": space}
+        event["log"]["segment"] = log.serial
 
     def _reopen(self, *, count_lost: bool) -> None:
         """An exception may have come between a write and its count, so the flash is asked again."""

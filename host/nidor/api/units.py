@@ -1,5 +1,6 @@
 """A unit on a port: flashing it, asking how it is, and pulling its log."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,6 +13,7 @@ from nidor.core.files import all_or_nothing, claim, write_text
 if TYPE_CHECKING:
     from nidor.device.doctor import Finding
     from nidor.device.flash import Flashed
+    from nidor.device.fleet import Collected
     from nidor.device.pull import Pulled
     from nidor.device.pull_summary import Summary
 
@@ -36,6 +38,7 @@ def flash(
         File | None, Help("MicroPython's .bin file, instead of downloading it.")
     ] = None,
     install: Annotated[bool, Help("Install MicroPython over whatever the chip holds.")] = False,
+    ask_password: Callable[[str], str] | None = None,
 ) -> FlashResult:
     """Put a model or a recorder on a board, and test it there."""
     from nidor.device.flash import flash
@@ -49,7 +52,9 @@ def flash(
     image = Path(firmware) if firmware else None
     wired = load_board(board)
     program = load_app(Path(app), wired.arch) if app else None
-    flashed = flash(loaded, wired, port, image, install, app=program, keep_app=not remove_app)
+    flashed = flash(
+        loaded, wired, port, image, install, app=program, keep_app=not remove_app, ask=ask_password
+    )
     steps = [] if model else [NextStep("doctor"), NextStep("record")]
     return FlashResult(flashed, warnings=flashed.warnings, next_steps=steps)
 
@@ -66,12 +71,16 @@ class StatusResult(Result):
 def status(*, port: Port = None) -> StatusResult:
     """Summarise a unit: its chip, model and log."""
     from nidor.device.app import trouble_text
+    from nidor.device.network import advice
     from nidor.device.status import SPACE_TROUBLES, unit_status
 
     unit = unit_status(port)
     warnings = list(filter(None, (unit["cannot_start"], SPACE_TROUBLES.get(unit.get("space", "")))))
     if unit["app_trouble"]:
         warnings.append(trouble_text(unit["app"], unit["app_trouble"]))
+    if unit.get("network") not in (None, "connected", "connecting"):
+        trouble = unit["network"]
+        warnings.append(f"The unit was not publishing: {trouble}. {advice(trouble)}".strip())
     if unit["rolled_back"]:
         warnings.append(f"The last update was rolled back: {unit['rolled_back']}.")
     if unit["model"] and unit["calibrated_for"] not in (None, unit["model"]):
@@ -131,10 +140,12 @@ class PullResult(Result):
     output: Path
     files: list[Path]
     summary: "Summary"
-    pulled: "Pulled | None"  # None if folders were merged.
+    pulled: "Pulled | None"  # From a unit on a port.
+    collected: "Collected | None" = None  # From a broker.
 
     def document(self) -> Document:
-        transfer = asdict(self.pulled) if self.pulled else {}
+        source = self.pulled or self.collected
+        transfer = asdict(source) if source else {}
         return asdict(self.summary) | transfer | {"files": list(map(str, self.files))}
 
 
@@ -147,23 +158,41 @@ def pull(
         Files,
         Help("Instead of a unit, merge another pulled folder or a copy of a unit's /log.", "DIR"),
     ] = (),
+    broker: Annotated[
+        str | None,
+        Help(
+            "Instead, collect every unit from an MQTT broker: a board file, or [USER@]HOST[:PORT]."
+        ),
+    ] = None,
     keep: Annotated[bool, Help("Do not let the unit reuse the space of what is pulled.")] = False,
+    ask_password: Callable[[str], str] | None = None,
 ) -> PullResult:
     """Copy what is new in a unit's field log, and write it as Parquet and CSV."""
     from nidor.device.pull import pull
     from nidor.device.pull_summary import summarize
     from nidor.field.store import FieldStore
 
-    if from_ and port:
-        raise NidorError("", "Give {} or {}, not both.", Option("port"), Option("from_"))
+    sources = {"port": port, "from_": from_, "broker": broker}
+    if len(given := [Option(name) for name, value in sources.items() if value]) > 1:
+        raise NidorError("", "Give {} or {}, not both.", *given[:2])
     output = Path(output)
     store = FieldStore(output, may_be_new=True)
     known = store.exported()
     for source in paths(from_):
         store.merge(source)
-    pulled = None if from_ else pull(store, port, release=not keep)
+    pulled = None if from_ or broker else pull(store, port, release=not keep)
+    collected = None
+    if broker:
+        from nidor.device.broker import Broker, broker_address
+        from nidor.device.fleet import collect
+
+        with Broker(broker_address(str(broker)), ask_password) as connection:
+            collected = collect(store, connection)
     files = list(store.export())
     summary = summarize(store, known, pulled)
     steps = [NextStep("survey", output, output="report"), NextStep("label", output)]
     steps = steps if summary.records else []
-    return PullResult(output, files, summary, pulled, warnings=summary.warnings, next_steps=steps)
+    summary.warnings.extend(collected.warnings if collected else ())
+    return PullResult(
+        output, files, summary, pulled, collected, warnings=summary.warnings, next_steps=steps
+    )

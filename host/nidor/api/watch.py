@@ -8,6 +8,9 @@ from nidor.api.results import Document
 from nidor.device.history import History as History
 from nidor.device.link import Link
 from nidor.device.monitor import Monitor
+from nidor.device.network import advice
+
+network_advice = advice
 
 
 def _now() -> str:

@@ -10,7 +10,7 @@ from rich.live import Live
 from rich.table import Column, Table
 from rich.text import Text
 
-from nidor.api.watch import History, Watch
+from nidor.api.watch import History, Watch, network_advice
 from nidor.cli.output import console, note, plain, print_json, say
 from nidor.core.wording import amount_text
 
@@ -78,6 +78,10 @@ def describe(event: Event) -> str | None:
             return f"Trouble in your app: {text}" + ". It is stopped" * stopped
         case {"event": "print", "text": text}:
             return f"Your app says: {text}"
+        case {"event": "network", "trouble": None}:
+            return "Publishing to the broker"
+        case {"event": "network", "trouble": trouble}:
+            return f"Not publishing: {trouble}. {network_advice(trouble)}".strip()
         case {"event": "error", "text": text}:
             return f"Software error: {text}"
     return None

@@ -1,8 +1,10 @@
 """A command line from the signature of a `nidor.api` function, and how its parts are spelled."""
 
+import getpass
 import os
 import shlex
 import subprocess
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from inspect import Parameter, Signature, signature
 from typing import Annotated, Any, get_args, get_origin
@@ -11,7 +13,7 @@ import typer
 
 from nidor import api
 from nidor.api.signatures import File
-from nidor.cli.output import AsJson, print_json, warn
+from nidor.cli.output import AsJson, plain, print_json, warn
 
 # Turns what was typed into a parameter's value. Its own annotation says what is to be typed.
 Parser = Callable[[Any], object]
@@ -99,9 +101,10 @@ def runs(function: Callable[..., object], **parsers: Parser) -> Callable[[Comman
 
         def command(as_json: bool = False, **typed: object) -> None:
             given = {name: value for name, value in typed.items() if value is not None}
-            run(
-                as_json, **{n: parse(v) if (parse := parser_of[n]) else v for n, v in given.items()}
-            )
+            given = {n: parse(v) if (parse := parser_of[n]) else v for n, v in given.items()}
+            if "ask_password" in signature(function).parameters and sys.stdin.isatty():
+                given["ask_password"] = lambda prompt: getpass.getpass(plain(prompt))
+            run(as_json, **given)
 
         declared = [_declared(parameter, parser_of[parameter.name]) for parameter in parameters]
         declared += [Parameter("as_json", Parameter.KEYWORD_ONLY, default=False, annotation=AsJson)]

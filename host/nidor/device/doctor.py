@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from nidor import progress
 from nidor.device import digital_checks as digital
+from nidor.device import network
 from nidor.device.bench import Bench, Stream, at_rail
 from nidor.device.errors import BoardError
 from nidor.device.flash import OLDEST_MICROPYTHON
@@ -110,7 +111,20 @@ def _at_work(link: Link, seconds: float, report: Report | None) -> list[Finding]
     if report:
         report.add_channels(bench, max(_PERIOD_US, bench.easy_period_us))
     findings += [_pace(bench, resources)] if bench.read_us else []
-    return [*findings, _memory(resources), _log(resources)]
+    return [*findings, _memory(resources), _log(resources), *_network(link)]
+
+
+def _network(link: Link) -> Iterator[Finding]:
+    if not network.has_radio(link):
+        return
+    with progress.task("Connecting to the broker"):
+        trouble = network.try_connection(link)
+    if trouble:
+        yield Finding(
+            "network", "warning", trouble, "records wait in the log", network.advice(trouble)
+        )
+    else:
+        yield Finding("network", "ok", "ok", "the broker took a message")
 
 
 def _pace(bench: Bench, resources: Resources) -> Finding:

@@ -11,6 +11,7 @@ from nidor.device import install, neighbours
 from nidor.device.app import forget_trouble, installed_app, trouble_text
 from nidor.device.errors import BoardError, DamagedFrame, FilesystemFull, LinkLost, NoAnswer
 from nidor.device.link import Device, Link, event_in
+from nidor.device.passwords import Ask, passwords_file
 from nidor.device.ports import find_port
 from nidor.device.rom import INSTALL, wrong_chip
 from nidor.device.upload import Uploader, run_source
@@ -62,16 +63,19 @@ def flash(
     reinstall: bool = False,
     app: App | None = None,
     keep_app: bool = True,
+    ask: Ask | None = None,
 ) -> Flashed:
     """Put `model` on the unit at `port`, or a recorder if there is no model.
 
     A new chip gets MicroPython first, and with `reinstall` any chip does: the image in
     `firmware`, or else the official one. The log and the calibration are never touched.
     With no `app` the unit keeps the one that it has, unless `keep_app` is false.
+    A password that the board needs and the environment lacks is asked for with `ask`.
     """
     if model:
         board.fit(model)
     image = install.read_image(firmware, board.chip) if firmware else None
+    passwords = passwords_file(board, ask)
     link = None if reinstall else _connect(port)
     installing, warnings = link is None, []
     if link is None:
@@ -79,7 +83,7 @@ def flash(
         link = _connect_after_install(port)
     with link:
         try:
-            result = _update(link, model, board, app, keep_app)
+            result = _update(link, model, board, app, keep_app, passwords)
         except LinkLost as error:
             advice = "The unit holds either its old software or the new, whole."
             raise LinkLost(error.cause, f"{error.remedy} {advice}") from error
@@ -112,7 +116,12 @@ def _connect_after_install(port: str | None) -> Link:
 
 
 def _update(
-    link: Link, model: Model | None, board: Board, app: App | None, keep_app: bool
+    link: Link,
+    model: Model | None,
+    board: Board,
+    app: App | None,
+    keep_app: bool,
+    passwords: bytes | None,
 ) -> Flashed:
     _check_device(link.device, board)
     neighbours.require_home(link)
@@ -140,7 +149,7 @@ def _update(
         app_kept=bool(kept_app),
         warnings=[*board.warnings(model), *moved_sensors(known_wiring, board.wiring)],
     )
-    _install(link, layout.slot_files(bundle), model, result)
+    _install(link, layout.slot_files(bundle), passwords, model, result)
     result.wire_bytes = link.wire_bytes
     return result
 
@@ -175,7 +184,13 @@ def bundle_for(device: Device, model: Model | None, board: Board, app: App | Non
     return bundle if device.mpy else layout.as_source(bundle)
 
 
-def _install(link: Link, files: dict[str, bytes], model: Model | None, result: Flashed) -> None:
+def _install(
+    link: Link,
+    files: dict[str, bytes],
+    passwords: bytes | None,
+    model: Model | None,
+    result: Flashed,
+) -> None:
     """Fill the spare slot, test it, switch to it and see it start. Notes each step in `result`."""
     kept: str | None = link.state.get("active") or link.state.get("trial")
     uploader = Uploader(link)
@@ -185,6 +200,8 @@ def _install(link: Link, files: dict[str, bytes], model: Model | None, result: F
     result.changed = slot != kept
     if result.changed:
         result.uploaded = _fill(link, uploader, slot, files)
+    if passwords:
+        uploader.put(f"{layout.slot_folder(slot)}/{layout.PASSWORDS}", passwords)
     _verify(link, slot, model)
     link.reset()  # The tests took the heap that the rest needs.
     result.clock_set = link.start_service()

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from nidor.device import network
 from nidor.device.link import Link
 from nidor.device.neighbours import start_obstacle
 from nidor_fw.calibration import PATH as CALIBRATION
@@ -41,5 +42,6 @@ def unit_status(port: str | None = None) -> dict[str, Any]:
             "on_trial": "trial" in link.state,
             "rolled_back": link.state.get("failure"),
             "cannot_start": obstacle and str(obstacle),
+            "network": network.last_state(link) if network.has_radio(link) else None,
             **log,
         }

@@ -53,6 +53,8 @@ def from_segments(segments: Sequence[Segment]) -> Tables:
     notes["time"] = timeline.times(notes)["time"]
 
     records = _typed(pd.concat([pd.DataFrame(), *record_tables(segments)]), _RECORD)
+    # A copy that came through a broker may lack its position.
+    records = records.sort_values("latitude", key=pd.isna, kind="stable")
     records = records.drop_duplicates(["log", "number"])
     records = records.sort_values(["unit", "log", "number"], ignore_index=True)
     records["trace"] = records["trace"].where(records["trace"].notna(), None)

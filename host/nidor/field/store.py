@@ -25,6 +25,7 @@ MARKER = "field.json"
 _PARQUET = "records.parquet"
 _TABLES = (_PARQUET, "records.csv", "notes.csv", "trips.csv")
 _SEGMENT_NAME = "[0-9]" * 6 + "*.log"
+_SENT = ".mqtt"
 MAX_SEGMENT_BYTES = 1 << 20  # Thirty times what a unit writes.
 
 
@@ -110,8 +111,9 @@ class FieldStore:
     def model_path(self, digest: str) -> Path:
         return self.path / "models" / f"{digest}.json"
 
-    def segment_path(self, unit: str, log: str, serial: int) -> Path:
-        return self.path / "segments" / f"{unit}-{log}" / f"{serial:06}.log"
+    def segment_path(self, unit: str, log: str, serial: int, sent: bool = False) -> Path:
+        """What was `sent` to a broker lies apart, since it may lack the positions."""
+        return self.path / "segments" / f"{unit}-{log}" / f"{serial:06}{_SENT * sent}.log"
 
     def note(self, **facts: object) -> None:
         """Keep facts that the log itself does not hold, such as `deployed` and `simulated`."""
@@ -149,7 +151,9 @@ class FieldStore:
         self.note()
         for file in files:
             if about := homes.get(file.parent):
-                path = self.segment_path(about["unit"], about["log"], _serial(file))
+                path = self.segment_path(
+                    about["unit"], about["log"], _serial(file), _SENT in file.name
+                )
                 self.keep(path, file.read_bytes())
         for file in source.glob("models/*.json"):
             self.keep_model(load_model(file))

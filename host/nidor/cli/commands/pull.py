@@ -9,6 +9,8 @@ def command(result: PullResult) -> None:
     summary, output = result.summary, result.output
     units = f" from {len(summary.units)} units" if len(summary.units) > 1 else ""
     say(f"New records: {summary.new_records:,}. {output} now holds {summary.records:,}{units}.")
+    for unit, online in result.collected.online.items() if result.collected else ():
+        say(f"Unit {unit} is {'online' if online else 'offline'}.")
     if summary.start:
         say(f"Dated records run from {summary.start} to {summary.end}.")
     if summary.verdicts:

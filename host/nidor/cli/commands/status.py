@@ -22,7 +22,8 @@ def _lines(status: dict[str, Any]) -> dict[str, str]:
         return lines | {"Model": "nidor is not installed; run `nidor flash`"}
     calibrated = ", calibrated" if status["calibrated_for"] == status["model"] else ""
     lost = f", {status['unlogged']:,} not logged" if status["unlogged"] else ""
-    return lines | {
+    network = {"Network": status["network"]} if status["network"] else {}
+    lines |= {
         "Board": f"{status['board']} ({status['arch']})",
         "Model": status["model"] + calibrated if status["model"] else "none: it is a recorder",
         **({"App": status["app"]} if status["app"] else {}),
@@ -33,3 +34,4 @@ def _lines(status: dict[str, Any]) -> dict[str, str]:
         "Log": f"{status['records']:,} records, {status['unpulled']:,} not yet pulled{lost}",
         "Space": f"{status['space']}, {status['free_bytes'] // 1000:,} kB free",
     }
+    return lines | network

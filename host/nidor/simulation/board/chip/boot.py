@@ -62,6 +62,7 @@ def _install_modules(flash: Flash, uname: _Uname) -> "dict[str, Any]":
     for name, module in modules.items():
         modules[name] = _Module(module, **replaced.get(name, {}))
     modules.update(machine=machine, time=ticks, select=console)
+    modules.update(world.wiring.modules if world.wiring else {})
     return runtime.install(modules)
 
 

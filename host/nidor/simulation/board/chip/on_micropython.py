@@ -65,10 +65,10 @@ def mount(device: "Any") -> "dict[str, Any]":
 
 def install(modules: "dict[str, Any]") -> "dict[str, Any]":
     """Make `modules` the ones that firmware imports, and return a script's globals."""
-    for name, module in modules.items():
-        sys.modules[name] = sys.modules["u" + name] = module
     for name in _HOST_ONLY:
         sys.modules[name] = None  # type: ignore[assignment]
+    for name, module in modules.items():
+        sys.modules[name] = sys.modules["u" + name] = module
     return {"__name__": "__main__"}
 
 

@@ -28,6 +28,7 @@ class Wiring:
         self.spi = SpiBus(pin_level)
         self.uarts: dict[int, Line] = {}  # By the GPIO that receives.
         self.lines: dict[int, Any] = {}  # Parts that talk on one wire, by its GPIO.
+        self.modules: dict[str, Any] = {}  # Those that only a chip with its radio on has.
         self.pin_level = pin_level
         self._channel_uv = channel_uv
         package = __name__.rpartition(".")[0]

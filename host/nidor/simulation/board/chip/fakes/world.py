@@ -18,6 +18,10 @@ class World:
         self.rpm: float | None = 800  # None while the engine's computer is off.
         self.load_pct = 20
         self.unplugged_uarts: list[int] = []  # By the GPIO that receives.
+        self.in_wifi_range = True
+        self.wifi_password: str | None = None  # None takes any.
+        self.broker_silent = False  # What is sent to it vanishes.
+        self.hosts: dict[str, str | None] = {}  # Addresses by name, before this computer is asked.
 
     def time_s(self) -> int:
         return int(self.unix_s) + self.now_us() // 1_000_000
