@@ -71,7 +71,7 @@ class Correction:
         self._usual = array("H", stored.get("usual", ()))
         self.limit_pct = stored.get("limit_pct", 100)  # For unknown.
         self._knee = stored.get("knee", 1)
-        self._offsets = stored.get("offsets", ())  # Of a steady model's sensors.
+        self._offsets = tuple(stored.get("offsets", ()))  # Of a steady model's sensors.
         if len(self._offsets) not in (0, count // slots):
             raise ValueError("calibration")
         if len(self._mixing) not in (0, count // slots * count) or len(self._usual) not in (
@@ -79,8 +79,8 @@ class Correction:
             count,
         ):
             raise ValueError("calibration")
-        self._inputs = array("H", self._gains if self._mixing else ())
-        self._second_gains = array("H", self._usual)
+        self._inputs = array("H", bytes(2 * count if self._mixing else 0))
+        self._second_gains = array("H", bytes(2 * len(self._usual)))
         self._slots = slots
 
     def scale(self, responses: "array[int]") -> None:

@@ -103,7 +103,7 @@ class Conditioner:
         responses = self.responses
         self.limit_pct = self.correction.limit_pct if self.correction else 100
         respond(responses, trace, self._sensors, self.slots)
-        if self._climate_known:
+        if self._climate_known and self._climate_gains:
             rescale(responses, self._climate_gains, self._sensors * self.slots)
         if self.correction:
             self.correction.scale(responses)

@@ -143,7 +143,8 @@ class Watch:
             self._unresponsive[sensor] = fault if fault == UNRESPONSIVE else SOUND
             self._row[sensor] = abs(values[at + trace.slots - 1] - values[at])
         # A hearty response ends the alarm at once, so that very calm air cannot cost a verdict.
-        if _median(self._row, self._sensors) > max(_FLOW_LEVELS, self.memory[_USUAL_ACTIVITY] // 2):
+        swing = _median(self._row, self._sensors)
+        if swing > max(_FLOW_LEVELS, self.memory[_USUAL_ACTIVITY] // 2):
             self.memory[_FLAT_SPELLS] = 0
 
     def see_flow(self, trace: Trace, seconds: int) -> None:

@@ -40,6 +40,7 @@ COMMANDS = {
     "compare": "compare lab.csv --unit ohms --study windows --hidden 1 -o {out}",
     "demo": "demo -o {out}",
     "export": "export released/model.json -o {out}/forest.php",
+    "export a library": "export released/model.json --library {out}",
     "export a dataset": "export released/refs --to edge-impulse -o {out}",
     "import_": "import lab.csv --unit ohms -o {out}",
     "label": "label released/lab -o {out}/labels.csv",

@@ -7,7 +7,7 @@ from urllib.parse import quote
 import numpy as np
 
 from nidor_codegen.emit.forest import predict_source
-from nidor_codegen.errors import NidorError
+from nidor_codegen.errors import NidorError, Option
 from nidor_codegen.model import Model
 from nidor_codegen.model.trees import LEAF, Forest, Tree
 from nidor_fw.responses import TOP
@@ -111,7 +111,8 @@ def export_model(model: Model, language: str) -> str:
     if not model.stages:
         raise NidorError(
             "This model is a map of air types, and has no forest to export.",
-            "Give a model made by nidor train.",
+            "Export it whole with {}.",
+            Option("library", "DIR"),
         )
     _, comment, interpreter = LANGUAGES[language]
     stage = model.stages[-1]
@@ -126,6 +127,8 @@ def export_model(model: Model, language: str) -> str:
     remarks = [
         f"The forest of nidor model {model.hash}, trained on {data} data.",
         usage,
+        "It takes the features below, and not readings. Nothing in this file computes them.",
+        "For the whole nose in C, from readings to verdict, run nidor export with --library DIR.",
         *_legend("Classes:", model.classes),
         *_legend("Features, as nidor predict --json gives them:", features),
     ]

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 EDGE_IMPULSE = "edge-impulse"
 _Unit = Annotated[str | None, Help("A table's unit: volts, ohms or counts. Default: the model's.")]
+_Calibration = Annotated[File | None, Help("A file from nidor calibrate, to apply.")]
 
 
 @dataclass
@@ -41,9 +42,11 @@ def predict(
     model: ModelFile,
     data: Annotated[File, Help("A dataset folder or a recording table.")],
     *,
-    on: Annotated[str, Help("host, sim (the simulated board), or a board's serial port.")] = "host",
+    on: Annotated[
+        str, Help("host, sim (the simulated board), c (the C library), or a board's serial port.")
+    ] = "host",
     unit: _Unit = None,
-    calibration: Annotated[File | None, Help("A file from nidor calibrate, to apply.")] = None,
+    calibration: _Calibration = None,
     **reading: Unpack[RecordingTable],
 ) -> PredictResult:
     """Give a verdict on each recording, on this computer or on a board."""
@@ -57,6 +60,10 @@ def predict(
     interpreter = None
     if on == "host":
         verdicts = predict(trained, dataset, line)
+    elif on == "c":
+        from nidor.device.c_library import predict_in_c
+
+        verdicts = predict_in_c(trained, dataset, line)
     else:
         from nidor.device.replay import predict_on
         from nidor.simulation.board.interpreter import find_interpreter
@@ -129,9 +136,26 @@ class ExportResult(Result):
     classes: tuple[str, ...]
     source: str
     file: Path | None
+    features: int = 0  # How many the forest takes.
 
     def document(self) -> Document:
         return self._fields("language", "classes", "file" if self.file else "source")
+
+
+@dataclass
+class LibraryResult(Result):
+    library: Path
+    files: list[str]
+    model: str  # Its hash.
+    classes: tuple[str, ...]
+    sensors: tuple[str, ...]  # In the order of a tick's readings.
+    unit: str  # Of the readings, unless their circuits are given.
+    period_us: int
+    calibrated: bool
+
+    def document(self) -> Document:
+        about = ("model", "classes", "sensors", "unit", "period_us", "calibrated")
+        return self._fields("library", "files", *about)
 
 
 @checked
@@ -149,11 +173,23 @@ def export(
         ),
     ] = None,
     output: Annotated[File | None, Help("The file to write. Default: print it.")] = None,
-) -> ExportResult:
-    """Write a model's forest in C, JavaScript, Rust or another language; or a dataset."""
+    library: Annotated[
+        File | None, Help("Write the whole nose, as a C library, to this folder.", "DIR")
+    ] = None,
+    calibration: _Calibration = None,
+) -> ExportResult | LibraryResult:
+    """Write a model as a C library, or its forest alone in one of many languages; or a dataset."""
     from nidor_codegen.emit.export import LANGUAGES, export_model
     from nidor_codegen.model import load_model
 
+    if library:
+        if output or (language or "c").lower() != "c":
+            cause = f"{Option('library')} writes a folder of C."
+            raise NidorError(cause, "Leave out {} and {}.", Option("output"), Option("language"))
+        return _export_library(Path(model), Path(library), calibration)
+    if calibration:
+        cause = "A calibration corrects the readings, which a forest never sees."
+        raise NidorError(cause, "Export the whole nose with {}.", Option("library", "DIR"))
     if Path(model).is_dir() or language == EDGE_IMPULSE:
         return _export_dataset(Path(model), language, output)
     trained, file = load_model(Path(model)), Path(output) if output else None
@@ -161,13 +197,33 @@ def export(
     language = language or next((name for name, how in LANGUAGES.items() if how[0] == suffix), None)
     if language is None:
         raise NidorError(
-            "", "Name a language with {}: {}.", Option("language"), ", ".join(LANGUAGES)
+            "",
+            "Give {} for the whole nose, or name a language for its forest with {}: {}.",
+            Option("library", "DIR"),
+            Option("language"),
+            ", ".join(LANGUAGES),
         )
     source = export_model(trained, language.lower())
     if file:
         claim(file, EXPORTED_FOREST, paths(model))
         write_text(file, source)
-    return ExportResult(language, trained.classes, source, file)
+    features = trained.stages[-1].feature_names(trained.sensors, trained.trace)
+    return ExportResult(language, trained.classes, source, file, len(features))
+
+
+def _export_library(path: Path, folder: Path, calibration: File | None) -> LibraryResult:
+    from nidor.device.c_library import write_library
+    from nidor.training.robustness.calibration import load_calibration
+    from nidor_codegen.emit.c.library import READING_UNITS
+    from nidor_codegen.model import load_model
+
+    model = load_model(path)
+    line = load_calibration(Path(calibration)).line_for(model) if calibration else b""
+    files = write_library(model, folder, line, paths(path, calibration))
+    unit, period_us = READING_UNITS[model.trace.signal], model.trace.period_us
+    return LibraryResult(
+        folder, files, model.hash, model.labels, model.sensors, unit, period_us, bool(line)
+    )
 
 
 def _export_dataset(path: Path, language: str | None, output: File | None) -> ExportResult:
