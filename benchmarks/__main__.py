@@ -15,6 +15,7 @@ PAGE = Path(__file__).resolve().parents[1] / "docs" / "performance.md"
 BENCHMARKS = (
     "device",
     "unit",
+    "library",
     "field_log",
     "accuracy",
     "ablation",

@@ -9,6 +9,7 @@ _WARNINGS = (
     "missing-prototypes undef double-promotion vla logical-op unused-macros"
 )
 WARNINGS = ["-std=c99", "-pedantic", *(f"-W{name}" for name in _WARNINGS.split())]
+SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", *WARNINGS]
 _SMALL = "-Os -ffreestanding -ffunction-sections -fdata-sections"
 COMPILERS = {
     "this computer": ["gcc", "-O2"],

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -90,15 +91,23 @@ def _run(command: Sequence[str], stdin: int, failure: str) -> str:
     if done.returncode:
         said = " ".join(done.stderr.split())[:600] or f"exit status {done.returncode}"
         raise NidorError(
-            f"{failure}: {said}", "Check that CC names a C99 compiler for this computer."
+            f"{failure}: {said}.", "Check that CC names a C99 compiler for this computer."
         )
     return done.stdout
 
 
+def _compiler() -> list[str]:
+    """$CC, which may hold options of its own, or else cc."""
+    given = os.environ.get("CC", "")
+    try:
+        return [given] if shutil.which(given) else shlex.split(given) or ["cc"]
+    except ValueError:
+        raise NidorError(f"Cannot read CC, which is {given}.", "Close its quotes.") from None
+
+
 @contextmanager
 def compiled(library: Library, flags: Sequence[str] = ("-O1",)) -> Iterator[Program]:
-    """With $CC, which may hold options of its own, or else with cc."""
-    compiler = shlex.split(os.environ.get("CC", ""), posix=os.name != "nt") or ["cc"]
+    compiler = _compiler()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for path in ("src/nidor.h", "src/nidor.c"):

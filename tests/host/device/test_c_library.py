@@ -16,6 +16,7 @@ from nidor.data.recording_table import write_recording_table
 from nidor.device.c_library import compiled, level_orders
 from nidor.signal.levels import to_levels
 from nidor.signal.readings import readings
+from nidor.signal.timing import spaced_bins
 from nidor.signal.traces import traces_of
 from nidor.signal.verdicts import load_data_for, outcomes, predict
 from nidor.training.recipe import Recipe
@@ -31,7 +32,6 @@ from tests.support.streams import in_python, unbroken_air
 from tests.support.trained import SIX, exhaust_model, short_exhaust
 
 RELEASED = Path(__file__).parents[2] / "released" / "2e5fb1b.tar.gz"
-SANITIZERS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all", *c_chips.WARNINGS)
 HOSTILE = ('a "b" \\', "*/ ??/", "柴油", "line\nbreak\\", "%s??=1")
 
 
@@ -40,10 +40,8 @@ def needs(*tools):
     return pytest.mark.skipif(missing, reason=f"{', '.join(missing)} is not installed")
 
 
-def with_signal(model, signal, pedestal=0):
-    return model.replace(
-        trace=model.trace.model_copy(update={"signal": signal, "pedestal": pedestal})
-    )
+def with_trace(model, **changes):
+    return model.replace(trace=model.trace.model_copy(update=changes))
 
 
 @cache
@@ -86,8 +84,8 @@ def cases(tmp_path_factory):
         "calibrated": (model, calibration(model, version=2), strangers()),
         "steady": (steady, b"", strangers()),
         "version 1": (first, calibration(first, version=1), probes),
-        "counts": (with_signal(first, "count"), b"", None),
-        "volts": (with_signal(first, "voltage"), b"", None),
+        "counts": (with_trace(first, signal="count"), b"", None),
+        "volts": (with_trace(first, signal="voltage"), b"", None),
     }
     for name in ("paper", "compensated", "air-types", "air-levels"):
         found[name] = (load_model(old / f"{name}.json"), b"", probes)
@@ -119,7 +117,7 @@ def test_every_statement_that_the_library_can_reach_is_in_the_subset(cases):
 def test_c_equals_the_host_in_each_mode_under_the_sanitizers(name, cases):
     model, line, library, dataset = cases[name]
     air = unbroken_air(model, replace(dataset, recordings=dataset.recordings[:4]))
-    with compiled(library, SANITIZERS) as program:
+    with compiled(library, c_chips.SANITIZERS) as program:
         replayed = program.replay(model, dataset)
         streamed = program.run(["S", "I 0", *level_orders(air)])
     assert replayed == outcomes(model, traces_of(dataset, model.trace, model.sensors), line)
@@ -136,6 +134,8 @@ def test_the_commands_export_and_predict(cli, tmp_path, monkeypatch):
     on_host = cli("predict", model, table, "--json").json["verdicts"]
     assert cli("predict", model, table, "--on", "c", "--json").json["verdicts"] == on_host
     assert {"unknown", "gasoline"} <= {verdict["label"] for verdict in on_host}
+    monkeypatch.setenv("CC", "'cc")
+    assert "Cannot read CC" in cli("predict", model, table, "--on", "c").error
     monkeypatch.setenv("CC", "no-such-compiler")
     assert "no C compiler called no-such" in cli("predict", model, table, "--on", "c").error
 
@@ -155,8 +155,10 @@ def test_it_compiles_for_risc_v_without_a_warning(cases, tmp_path):
 
 
 @needs("arm-none-eabi-gcc", "qemu-system-arm")
-def test_the_vectors_pass_on_a_cortex_m_in_48_kb_of_flash_and_4_of_ram(cases, tmp_path):
-    found = c_chips.on_cortex_m0(c_chips.unpack(cases["default"][2], tmp_path))
+def test_the_vectors_pass_on_a_cortex_m_in_48_kb_of_flash_and_4_of_ram(tmp_path):
+    # The exhaust paper's 90 s at 50 Hz, since a higher rate takes more RAM.
+    model = with_trace(exhaust_model(), period_us=20_000, bin_ends=spaced_bins(4500))
+    found = c_chips.on_cortex_m0(c_chips.unpack(build_library(model), tmp_path))
     assert found.passed
     assert found.flash_bytes <= 48_000
     assert found.static_bytes + found.stack_bytes <= 4000
@@ -285,7 +287,7 @@ def levels_from(converter, values):
     ],
 )
 def test_readings_become_the_hosts_levels(signal, unit, pedestal, per_reading):
-    converter = Converter(tables_of(with_signal(exhaust_model(), signal, pedestal)))
+    converter = Converter(tables_of(with_trace(exhaust_model(), signal=signal, pedestal=pedestal)))
     values = np.rint([*np.geomspace(2, 4e6, 200), *[-200] * bool(pedestal)])
     wanted = to_levels(values * per_reading, unit, pedestal)
     assert abs(levels_from(converter, values) - wanted).max() <= 1

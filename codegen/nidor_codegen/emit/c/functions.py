@@ -308,8 +308,8 @@ class Function:
         scope, changed = self._scope, _assigned(body)
         if name == "_":
             name = f"turn{sum(known.startswith('turn') for known in scope.locals) or ''}"
-        if name in changed:
-            raise OutsideSubset("a loop's own variable may not be assigned")
+        if name in changed or name in scope.locals:
+            raise OutsideSubset("only the loop may give its variable a value")
         match over:
             case ast.Call(ast.Name("range"), bounds):
                 given = [scope.number(bound) for bound in bounds]

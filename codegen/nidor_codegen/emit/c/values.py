@@ -10,6 +10,10 @@ from typing import Any
 class OutsideSubset(Exception):
     """Firmware that cannot be translated. It is a fault of nidor's, never of a user's model."""
 
+    def __str__(self) -> str:
+        """Where and why, and then the Python, once `Expressions.at` has added them."""
+        return "\n    ".join(self.args)
+
 
 class Unreachable(Exception):
     """Python would raise here with this model, so the firmware never comes here."""

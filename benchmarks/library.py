@@ -1,0 +1,147 @@
+"""The C library: whether it equals the host, its size on a chip, and its forest beside emlearn's.
+
+It needs the compilers and the emulator that .ci/run installs. The peer needs `pip install emlearn`.
+"""
+
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+
+from benchmarks.device import default_model, exhaust
+from benchmarks.harness import Options, Row, run_alone
+from benchmarks.labelled import labelled_sets
+from nidor.data.recording import Dataset
+from nidor.device.c_library import compiled, level_orders
+from nidor.signal.traces import traces_of
+from nidor.signal.verdicts import outcomes
+from nidor.training.recipe import Recipe
+from nidor.training.train import fit
+from nidor_codegen.emit.c.functions import Translation
+from nidor_codegen.emit.c.library import build_library
+from nidor_codegen.emit.export import forest_from_sklearn
+from nidor_codegen.emit.tables import Voter
+from nidor_codegen.model import Model
+from nidor_fw.cycle import VERDICT
+from nidor_fw.votes import leader
+from tests.support import c_chips
+from tests.support.streams import in_python, unbroken_air
+
+FLASH_BYTES = 48_000
+RAM_BYTES = 4000
+STREAMED = 30  # Recordings of each set that are joined into unbroken air.
+
+_RACE = """
+#include <stdio.h>
+#include <time.h>
+static const {item} rows[][{width}] = {{{rows}}};
+enum {{ ROWS = sizeof rows / sizeof *rows, LAPS = 3000 }};
+__attribute__((noinline)) static int predict(const {item} *x) {{ {body} }}
+int main(void) {{
+    static volatile int answers[ROWS];
+    for (int lap = 0; lap < LAPS; lap++) for (int at = 0; at < ROWS; at++) answers[at] = predict(rows[at]);
+    printf("%f", 1e9 * clock() / CLOCKS_PER_SEC / LAPS / ROWS);
+    for (int at = 0; at < ROWS; at++) printf(" %d", answers[at]);
+}}
+"""  # noqa: E501
+
+
+def parity_row(name: str, model: Model, dataset: Dataset) -> Row:
+    some = dataset.recordings[:: max(1, len(dataset.recordings) // STREAMED)][:STREAMED]
+    air = unbroken_air(model, replace(dataset, recordings=some))
+    with compiled(build_library(model), c_chips.SANITIZERS) as program:
+        replayed = program.replay(model, dataset)
+        streamed = program.run(["S", "I 0", *level_orders(air)])
+    on_host = outcomes(model, traces_of(dataset, model.trace, model.sensors))
+    same = sum(ours == theirs for ours, theirs in zip(replayed, on_host, strict=True))
+    streams_alike = streamed == in_python(model, air)
+    verdicts = sum(news.event == VERDICT for news in streamed)
+    return Row(
+        f"{name}, {'steady' if model.trace.steady else 'timed and ambient'}",
+        f"{same} of {len(on_host)} recordings equal",
+        result=f"{verdicts:,} verdicts in unbroken air {'equal' if streams_alike else 'differ'}",
+        target="all",
+        met=same == len(on_host) and streams_alike,
+    )
+
+
+def size_row(name: str, model: Model) -> Row:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = c_chips.unpack(build_library(model), Path(scratch))
+        for chip in ("this computer", "Cortex-M4", "RV32"):
+            c_chips.compile_for(chip, folder)
+        run = c_chips.on_cortex_m0(folder)
+    ram_bytes = run.static_bytes + run.stack_bytes
+    return Row(
+        f"{name}, on a Cortex-M0",
+        f"{run.flash_bytes:,} B of flash; {ram_bytes:,} B of RAM, {run.stack_bytes} of them stack",
+        result="vectors pass" if run.passed else "vectors fail",
+        target="48 kB and 4 kB",
+        met=run.passed and run.flash_bytes <= FLASH_BYTES and ram_bytes <= RAM_BYTES,
+    )
+
+
+def _race(
+    head: str, body: str, item: str, rows: np.ndarray, *flags: str
+) -> tuple[float, list[str]]:
+    """Nanoseconds of CPU for a row, at best of three, and the answers."""
+    table = ",".join("{" + ",".join(map(str, row)) + "}" for row in rows.tolist())
+    with tempfile.TemporaryDirectory() as scratch:
+        source = head + _RACE.format(item=item, width=rows.shape[1], rows=table, body=body)
+        Path(scratch, "race.c").write_text(source)
+        c_chips.run(scratch, "gcc", "-O2", "-w", *flags, "race.c", "-o", "race")
+        runs = [c_chips.run(scratch, "./race").split() for _ in range(3)]
+    return min(float(run[0]) for run in runs), runs[0][1:]
+
+
+def forest_rows() -> Iterator[Row]:
+    """emlearn takes only scikit-learn's forests, so both get one fitted to the model's features."""
+    model = fit(exhaust(False))
+    known, fresh = (
+        np.array([o.features for o in outcomes(model, exhaust(f))]) for f in (False, True)
+    )
+    known, fresh = known[:, -127:] & ~1, fresh[:, -127:] | 1  # Its limit; none is on a threshold.
+    trees, classes = len(model.stages[-1].forest.trees), len(model.classes)
+    forest = RandomForestClassifier(trees, random_state=0).fit(known, exhaust(False).labels)
+    voter = Voter(forest_from_sklearn(forest), ())
+    translation = Translation((voter,), {"vote": voter, "leader": leader})
+    words = {"x": voter.nodes[:1], "votes": voter.nodes[:1]}
+    calls = ("vote(x, votes)", f"leader(votes, {classes})")
+    body = "uint16_t votes[{}] = {{0}}; {}; return {};".format(
+        classes, *(translation.expression(call, **words) for call in calls)
+    )
+    head = "#include <stdint.h>\n#include <stddef.h>\n" + translation.source(body)
+    ours_ns, answers = _race(head, body, "uint16_t", fresh)
+    job = f"The same {trees} trees, on this computer"
+    if not find_spec("emlearn"):
+        yield Row(job, f"{ours_ns:.0f} ns", "emlearn is not installed")
+        return
+    import emlearn
+
+    for method in ("loadable", "inline"):
+        head = emlearn.convert(forest, method=method, dtype="int16_t").save(name="peer")
+        call = f"return peer_predict(x, {fresh.shape[1]});"
+        theirs_ns, theirs = _race(head, call, "int16_t", fresh, f"-I{emlearn.includedir}")
+        alike = np.mean(np.array(answers) == theirs)
+        result = f"{theirs_ns / ours_ns:.2f} times its speed; {alike:.0%} of answers alike"
+        yield Row(job, f"{ours_ns:.0f} ns", f"emlearn, {method}: {theirs_ns:.0f} ns", result)
+
+
+def measure(options: Options) -> Iterator[Row]:
+    yield size_row("The default model of simulated exhaust, at 50 Hz", default_model())
+    yield from forest_rows()
+    for data in labelled_sets(options.data):
+        model = fit(data.traces)
+        yield parity_row(data.name, model, data.dataset)
+        if not model.trace.steady:
+            yield parity_row(data.name, fit(data.dataset, Recipe(mode="steady")), data.dataset)
+        size = size_row(f"{data.name}, {len(model.classes)} classes", model)
+        yield replace(size, target="", met=None)
+
+
+if __name__ == "__main__":
+    run_alone(measure)
