@@ -110,5 +110,5 @@ class Trace:
         bins, ends = self.bins, self.bin_ends
         _close_window(self.values, self._state, FIRST_BIN + bins)
         self.bins = bins + 1
-        if FIRST_BIN + bins + 1 < self.slots:
+        if len(ends) > 1 and bins + 1 < len(ends):  # The first test spares the C a false warning.
             self._state[_FULL_TICKS] = ends[bins + 1] - ends[bins]

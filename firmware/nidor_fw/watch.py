@@ -205,7 +205,7 @@ class Watch:
 
 def _median(words: "array[int]", count: int) -> int:
     """Of the first `count`, which it sorts. Of two middle ones it is the greater."""
-    for end in range(1, count):
+    for end in range(1, min(count, len(words))):  # Or gcc warns of an array of one sensor.
         at = end
         while at and words[at - 1] > words[at]:
             greater = words[at - 1]

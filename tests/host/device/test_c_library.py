@@ -149,9 +149,12 @@ def test_the_commands_export_and_predict(cli, tmp_path, monkeypatch):
     assert "--library" in (tmp_path / "forest.c").read_text()
 
 
-@needs("riscv64-unknown-elf-gcc")
-def test_it_compiles_for_risc_v_without_a_warning(cases, tmp_path):
-    c_chips.compile_for("RV32", c_chips.unpack(cases["default"][2], tmp_path))
+@needs("gcc", "riscv64-unknown-elf-gcc")
+def test_it_compiles_without_a_warning_even_for_one_sensor_or_bin(cases, tmp_path):
+    lone = fit(short_exhaust(repeats=8, rate_hz=1, smells=("gasoline", "alcohol"), sensors=SIX[:1]))
+    for library in (cases["default"][2], build_library(lone)):
+        c_chips.compile_for("RV32", c_chips.unpack(library, tmp_path))
+    c_chips.compile_for("this computer", c_chips.unpack(cases["air-levels"][2], tmp_path))
 
 
 @needs("arm-none-eabi-gcc", "qemu-system-arm")
