@@ -104,7 +104,7 @@ class Relay(Switch):
     def module(self, board: BareBoard) -> Module:
         pull = f"{ohms_text(_PULL_OHM)} from IN to {'3.3 V' if self.rests_high else 'GND'}"
         note = f"on when {'low' if self.active_low else 'high'}; {pull}"
-        return Module("Relay", note, {"IN": self.pin})
+        return Module("Relay, VCC from the 5 V supply", note, {"IN": self.pin}, {"GND": "GND"})
 
     def resistors_ohm(self) -> Iterable[float]:
         yield _PULL_OHM  # It holds the safe state from a reset until the firmware drives the pin.

@@ -82,7 +82,7 @@ class Log(Sink):
 
     def handle(self, event: "Event") -> None:
         kind = event["event"]
-        if kind == "early":
+        if kind in ("early", "relay"):  # They may come in an exposure.
             return
         is_record = kind in ("verdict", "ambient") and event["logged"] is not None
         if is_record:

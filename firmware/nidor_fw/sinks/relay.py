@@ -45,6 +45,7 @@ class Relay(Sink):
             self._looked_ms = ticks_ms() if self._steady and self._rule[1] else None
         elif kind == "early" and self._rule[4] and event["label"] in self._rule[0]:
             self._set(True)
+            self._tell()
         elif kind == "ambient" and event["air_type"]:
             self._judge(event["air_type"], event)
         elif kind == "ambient" and not event["smelling"]:
@@ -63,7 +64,11 @@ class Relay(Sink):
         if self._looked_ms is not None and ticks_diff(ticks_ms(), self._looked_ms) >= _LOOK_MS:
             self._looked_ms, judgement = ticks_ms(), self.events.judgement()
             self._judge(judgement["label"], judgement)
-        if self._told != self._on:  # Only here, since the pin may switch in an exposure.
+        self._tell()
+
+    def _tell(self) -> None:
+        """Not from `tick`, which may allocate nothing."""
+        if self._told != self._on:
             self._told = self._on
             self.events.emit("relay", name=self.name, on=self._on)
 
