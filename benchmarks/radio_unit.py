@@ -12,37 +12,34 @@ from nidor.device.flash import flash
 from nidor.device.link import Link
 from nidor_codegen.board import load_board
 
-# The IDF's heap is what the radio allocates from. MicroPython's own is carved out of it.
+# The radio allocates from the IDF's heap. MicroPython's own is carved out of that.
 _RUN = """import esp32,gc,time,nidor_fw.app
-from nidor_fw.sinks import Sink
 from nidor_fw.sinks.mqtt import Mqtt
-work,slow=Mqtt.work,[0]*4
+work,steps=Mqtt.work,[0,0]
 def timed(self):
- began=time.ticks_us();work(self);us=time.ticks_diff(time.ticks_us(),began)
- slow[0]=max(slow[0],us);slow[1]+=1;slow[2]+=us>5000;slow[3]+=us>10000
+ began=time.ticks_us();work(self)
+ steps[0]=max(steps[0],time.ticks_diff(time.ticks_us(),began));steps[1]+=1
+ if steps[1]%200==0:
+  gc.collect();heaps=esp32.idf_heap_info(esp32.HEAP_DATA)
+  print('IDF heap free',sum(h[1] for h in heaps),'lowest',sum(h[3] for h in heaps),
+   '| Python uses',gc.mem_alloc(),'| longest step',steps[0],'us')
 Mqtt.work=timed
-class Probe(Sink):
- def handle(self,event):
-  if event['event'] in ('warming','verdict','ambient'):
-   heaps=esp32.idf_heap_info(esp32.HEAP_DATA)
-   print('IDF heap free',sum(h[1] for h in heaps),'lowest',sum(h[3] for h in heaps),
-    'largest',max(h[2] for h in heaps),'Python uses',gc.mem_alloc(),'free',gc.mem_free(),
-    '| longest step (us), steps, over 5 ms, over 10 ms',slow)
-nidor_fw.app.main(lambda:None,[Probe()])"""
+nidor_fw.app.main(lambda:None)"""
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("board")
     parser.add_argument("--port", required=True)
-    parser.add_argument("--verdicts", type=int, default=3)
+    parser.add_argument("--verdicts", type=int, default=2)
     arguments = parser.parse_args()
     flash(default_model(), load_board(arguments.board), arguments.port)
-    left = arguments.verdicts + 1  # The last one shows what publishing the others has cost.
+    verdicts = 0
     with Link(arguments.port) as link:
         for line in link.lines(_RUN, timeout_s=600):
             print(line, flush=True)
-            if not (left := left - ('"event": "verdict"' in line)):
+            verdicts += '"event": "verdict"' in line
+            if verdicts >= arguments.verdicts and line.startswith("IDF"):
                 break
 
 

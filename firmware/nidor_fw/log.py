@@ -62,7 +62,7 @@ class FieldLog:
         self._bytes = 0
         self._unmeasured_bytes = 0
         self._reserve_blocks = SLACK_BLOCKS + _spare_slot_blocks()
-        for serial, size in reversed(_numbered(home())):
+        for serial, size in reversed(numbered(home())):
             if _is_segment(home(), serial):
                 self.serial = max(self.serial, serial)
                 if self._resume(serial, size):
@@ -125,7 +125,7 @@ class FieldLog:
         room = self.room_blocks()
         low = LOW_BLOCKS + file_blocks(extra_bytes)
         if room <= low:
-            for serial, _ in self.freeable(_numbered(home())):
+            for serial, _ in self.freeable(numbered(home())):
                 if room > low:
                     break
                 if _is_segment(home(), serial):
@@ -149,7 +149,7 @@ class FieldLog:
             serial, first, size = self.serial, self._first, self._bytes
         else:
             serial, first, size = self.serial + 1, self.number, 0
-            while exists(segment_path(serial)) and (serial, 0) not in _numbered(home()):
+            while exists(segment_path(serial)) and (serial, 0) not in numbered(home()):
                 serial += 1
             frame = layout.header(first, self.state["boot"]) * HEADER_COPIES + frame
         if not _commit(segment_path(serial), "ab", frame):
@@ -220,7 +220,7 @@ def _is_free(folder: str) -> bool:
         start = _start_of(folder + name, 2 * INLINE_BYTES)
         if b'"boot":' in start and b'"log":' in start:
             return True
-    return any(_is_segment(folder, serial) for serial, _ in _numbered(folder))
+    return any(_is_segment(folder, serial) for serial, _ in numbered(folder))
 
 
 def segment_path(serial: int) -> str:
@@ -232,14 +232,20 @@ def segments() -> "list[tuple[int, int]]":
 
     A power cut can leave a new file empty. That is no segment until it is written again.
     """
-    return [each for each in _numbered(home()) if _is_segment(home(), each[0])]
+    return [each for each in numbered(home()) if _is_segment(home(), each[0])]
 
 
-def _numbered(folder: str) -> "list[tuple[int, int]]":
+def numbered(folder: str) -> "list[tuple[int, int]]":
     """The files with a segment's name. Opening one is slow, so that is left to the caller."""
-    files = (entry for entry in _entries(folder) if entry[0][:-4].isdigit() and entry[1] != _FOLDER)
-    named = ((int(entry[0][:-4]), entry) for entry in files)
-    return sorted((serial, entry[3]) for serial, entry in named if entry[0] == "%06d.log" % serial)
+    found = []
+    try:
+        for entry in os.ilistdir(folder):  # One at a time, since a full log's would take 4 kB.
+            stem = entry[0][:-4]
+            if stem.isdigit() and entry[1] != _FOLDER and entry[0] == "%06d.log" % int(stem):
+                found.append((int(stem), entry[3]))  # type: ignore[misc]
+    except OSError:
+        pass
+    return sorted(found)
 
 
 def _is_segment(folder: str, serial: int) -> bool:

@@ -12,7 +12,15 @@ from nidor.signal.verdicts import Verdict
 from nidor_codegen.parts import Gps
 from nidor_codegen.parts.home_assistant import UNIT_MARK, discovery
 from nidor_fw.drivers.resolver import address_in
-from tests.support.field import events, installed_unit, segments_on, store_of, vehicle_board
+from tests.host.training import test_steady as steady
+from tests.support.field import (
+    LogWriter,
+    events,
+    installed_unit,
+    segments_on,
+    store_of,
+    vehicle_board,
+)
 from tests.support.mqtt import UNIT, mosquitto, needs_mosquitto
 from tests.support.trained import exhaust_model
 
@@ -122,6 +130,58 @@ def test_each_trouble_is_named_and_the_nose_goes_on(broker, tmp_path, world, tro
         records = assert_broker_holds_the_log(broker, sim, tmp_path)
         assert sim.resets == ["power"]
     assert records["uptime_s"].diff().dropna().between(59, 61).tolist() == [True] * 6
+
+
+_WATCH_FILES = """import sys
+sys.path.insert(0, "/nidor/a")
+from nidor_fw import log, segment
+from nidor_fw.drivers import broker
+from nidor_fw.sinks.mqtt import Mqtt
+work, working = Mqtt.work, []
+def watched_work(self):
+    working.append(1)
+    work(self)
+    working.pop()
+def watched_open(*arguments):
+    print("opened in a step" if working else "opened at a record")
+    return open(*arguments)
+Mqtt.work = watched_work
+log.open = segment.open = broker.open = watched_open
+"""
+
+
+def test_a_unit_that_never_stops_reading_opens_no_file_between_readings(broker, tmp_path):
+    writer = LogWriter(unit=UNIT)
+    writer.start()
+    for _ in range(4):
+        for uptime_s in range(5):
+            writer.cycle(uptime_s)
+        writer.rotate()
+    # The first thousand have been freed.
+    log = {f"/log/{1001 + at:06}.log": bytes(data) for at, data in enumerate(writer.segments[:-1])}
+    log["/log/state"] = json.dumps({"log": 0xBEEF, "boot": 1})
+    with installed_unit(**broker.sections(), valve=None) as sim:
+        sim.write_files(log | {"/boot.py": _WATCH_FILES})
+        printed = sim.run_for(180)
+        assert_broker_holds_the_log(broker, sim, tmp_path)
+    assert "opened at a record" in printed
+    assert "opened in a step" not in printed
+    assert [verdict["recording"] for verdict in broker.verdicts] == [
+        f"0000beef-{n}" for n in range(20)
+    ]
+
+
+def test_a_steady_unit_tells_each_change_and_only_its_records_have_ids(broker, tmp_path):
+    air = steady.ChangingAir(steady.room(repeats=1))
+    with installed_unit(steady.model(), air, **broker.sections(), valve=None) as sim:
+        said = events(sim.run_for(530), "verdict")
+        records = assert_broker_holds_the_log(broker, sim, tmp_path)
+    verdicts = broker.verdicts
+    assert [v["label"] for v in verdicts] == [event["label"] for event in said]
+    assert [v["recording"] for v in verdicts if v["recording"]] == records["record"].tolist()
+    assert len(verdicts) > len(records) > 0
+    assert not any(v["late"] for v in verdicts)
+    assert not records["late_ticks"].any()
 
 
 def test_a_refused_login_is_tried_less_and_less_often():

@@ -5,6 +5,7 @@ OSError if none comes. Version 5, because an older broker acknowledges even what
 """
 
 import errno
+import gc
 import json
 import socket
 import struct
@@ -46,9 +47,15 @@ _FAILURES = const(0x80)  # Reason codes from here up.
 
 class Broker:
     def __init__(self, board_path: str) -> None:
-        self._folder = board_path[: board_path.rfind("/") + 1]
-        with open(self._folder + SETTINGS) as file:
-            self._settings = json.loads(file.readline())
+        folder = board_path[: board_path.rfind("/") + 1]
+        # It stays open, since opening it between two readings would delay the second.
+        self._file = open(folder + SETTINGS, "rb")  # noqa: SIM115
+        self._settings = json.loads(self._file.readline())
+        try:
+            with open(folder + PASSWORDS) as file:
+                self._passwords = json.load(file)
+        except OSError:  # A bundle that was copied by hand has none.
+            self._passwords = "", ""
         self.position = self._settings[5]
         self.unit = machine.unique_id().hex()
         self.trouble = NO_RADIO  # What it will mean if the present step fails.
@@ -67,7 +74,7 @@ class Broker:
         self._wlan.active(False)  # It outlives a soft reset, perhaps on another network.
         self._wlan.active(True)
         self._wlan.config(reconnects=0)  # Or it scans for ever, and never says what is wrong.
-        self._join(self._settings[0], self._password(0))
+        self._join(self._settings[0], self._passwords[0])
 
     def stop(self) -> None:
         self.close()
@@ -105,7 +112,7 @@ class Broker:
             flags, rest = 0x2C, b"\x05\x11\xff\xff\xff\xff" + _sized(client) + b"\0"
             rest += _sized("nidor/%s/availability" % self.unit) + _sized("offline")
         if user:
-            flags, rest = flags | 0xC0, rest + _sized(user) + _sized(self._password(1))
+            flags, rest = flags | 0xC0, rest + _sized(user) + _sized(self._passwords[1])
         head = b"\0\x04MQTT\x05" + struct.pack(">BH", flags, keepalive_s)
         reply = yield from self._ask(_CONNECT, head, rest)
         if reply[3]:
@@ -119,11 +126,11 @@ class Broker:
 
     def announce(self) -> "Steps":
         """Home Assistant's discovery. A broker that forbids it may still take the records."""
-        with open(self._folder + SETTINGS) as file:
-            file.readline()
-            while line := file.readline():
-                topic, payload = line.replace(UNIT_MARK, self.unit).split(" ", 1)
-                yield from self._offer(topic, payload, True)
+        self._file.seek(0)
+        self._file.readline()
+        while line := self._file.readline().decode().replace(UNIT_MARK, self.unit):
+            topic, line = line.split(" ", 1)
+            yield from self._offer(topic, line, True)
 
     def close(self) -> None:
         """Without a goodbye, so that the broker publishes the will."""
@@ -138,13 +145,6 @@ class Broker:
         network.hostname("")
         self._joining = True
 
-    def _password(self, which: int) -> str:
-        try:
-            with open(self._folder + PASSWORDS) as file:
-                return json.load(file)[which]
-        except OSError:  # A bundle that was copied by hand has none.
-            return ""
-
     def _offer(self, topic: str, payload: "Any", retain: bool) -> "Steps":
         if isinstance(payload, str):
             payload = payload.encode()
@@ -154,11 +154,16 @@ class Broker:
 
     def _ask(self, kind: int, head: bytes, payload: "Any") -> "Steps":
         """Send a packet, and return its acknowledgement. Anything else ends the connection."""
-        size, packet = len(head) + len(payload), bytes((kind,))
+        yield True
+        # Garbage that built up would scatter the heap, which would then grow into the radio's.
+        gc.collect()
+        size, packet = len(head) + len(payload), bytearray((kind,))
         while size > 127:
-            packet += bytes((size & 127 | 128,))
+            packet.append(size & 127 | 128)
             size >>= 7
-        unsent = memoryview(packet + bytes((size,)) + head + payload)
+        packet += bytes((size,)) + head
+        packet += payload
+        unsent = memoryview(packet)
         while unsent:
             unsent = unsent[(yield from wait_for(self._socket.write, unsent)) :]
         reply = b""

@@ -1,11 +1,10 @@
 """The unit's news for a broker: its present state first, and then whatever the log has gained."""
 
-import gc
 import json
 from time import ticks_diff, ticks_ms, ticks_us
 
 from nidor_fw.drivers.broker import CONNECTING, NO_RADIO
-from nidor_fw.outbox import Outbox
+from nidor_fw.outbox import Outbox, message_of
 from nidor_fw.sinks import Sink
 from nidor_fw.viper import const
 
@@ -41,9 +40,7 @@ class Mqtt(Sink):
         kind = event["event"]
         if kind == "boot":
             self._start(event)
-        if kind == "sampling" and self._mode == "timed":
-            gc.collect()  # Or what sending has left behind could be collected in the exposure.
-        if not self._steps or kind in ("early", "sampling"):
+        if not self._steps or kind in ("early", "sampling", "relay", "network"):
             return
         outbox, state = self._outbox, self._state
         if kind == "verdict":
@@ -57,11 +54,13 @@ class Mqtt(Sink):
         for key in ("air_type", "alarms") if "number" in event else ("faults", "alarms", "failing"):
             state[key] = event.get(key, state[key])
         self._changed = True
-        if "log" in event:
-            outbox.newest, self._logged = event["log"]["segment"], True
-        if event.get("logged") or kind in ("warming", "stop"):
-            # The log has just stalled the unit for the flash, so this is the time for one more.
+        outbox.may_stall = state["ready"] and self._mode == "timed"
+        if event.get("logged", True) is not None:
+            # The log has just stalled the unit for the flash, so this is the time to use it too.
+            outbox.newest = event["log"]["segment"] if "log" in event else outbox.newest
             outbox.save(self._trouble, kind == "stop")
+            outbox.reopen()
+            self._logged = True
         if kind == "stop":
             self._broker.stop()
 
@@ -124,14 +123,13 @@ class Mqtt(Sink):
                 yield from self._publish_state()
             elif self._unlogged and outbox.present:
                 self._unlogged = False
-                message = json.dumps(outbox.message(outbox.present, False))
-                yield from broker.publish("verdict", message, retain=False)
+                yield from broker.publish("verdict", message_of(outbox.present, {}), retain=False)
             elif self._logged:
                 self._logged = False
                 if (yield from outbox.send()):
                     self._logged = True
                 self._show("")
-            elif outbox.is_repeating():
+            elif outbox.can_repeat():
                 yield from outbox.repeat()
             yield None
 

@@ -60,6 +60,17 @@ def test_build_counts_the_radio_and_only_a_board_that_asks_carries_it(tmp_path):
     assert not any(call in source for source in with_radio.sources.values() for call in calls)
 
 
+def test_a_model_that_would_starve_the_radio_is_refused(tmp_path):
+    model, board = exhaust_model(), load_board(board_file(tmp_path))
+    padding = [f"{number:0100}" for number in range(60)]
+    large = model.replace(
+        targets=[model.targets[0].model_copy(update={"name": n}) for n in padding]
+    )
+    with pytest.raises(NidorError, match="beside its radio"):
+        build_bundle(large, board)
+    assert build_bundle(large, board.model_copy(update={"wifi": None, "mqtt": None})).files
+
+
 def test_a_missing_or_impossible_password_stops_flash_before_the_port(cli, tmp_path, monkeypatch):
     command = ("flash", "--board", board_file(tmp_path), "--port", tmp_path / "none")
     monkeypatch.delenv("NIDOR_WIFI_PASSWORD", raising=False)
