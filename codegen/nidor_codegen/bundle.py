@@ -127,8 +127,9 @@ def _check_fit(files: dict[str, bytes], board: Board, heap_bytes: int, code_byte
             raise NidorError(
                 f"The {what} needs {needed_bytes // 1000} kB of {memory}, and {board.name} can "
                 f"spare {spare_bytes // 1000} kB{radio}.",
-                "Train with the default method, with fewer classes, or with a smaller {}.",
+                "Train with the default method, with fewer classes, or with a smaller {}.{}",
                 Option("keep"),
+                " Or drop a part, or use an ESP32-S3." if board.wifi else "",
             )
 
 

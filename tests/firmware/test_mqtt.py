@@ -184,6 +184,13 @@ def test_a_steady_unit_tells_each_change_and_only_its_records_have_ids(broker, t
     assert not records["late_ticks"].any()
 
 
+def test_the_board_publishes_from_cpython_too(broker, tmp_path, monkeypatch):
+    monkeypatch.setenv("NIDOR_MICROPYTHON", "none")
+    with installed_unit(**broker.sections(host="localhost")) as sim:
+        sim.run_for(WARM_UP_S + CYCLE_S)
+        assert len(assert_broker_holds_the_log(broker, sim, tmp_path)) == len(broker.verdicts) == 1
+
+
 def test_a_refused_login_is_tried_less_and_less_often():
     with (
         mosquitto(login=("nose", "right")) as broker,

@@ -101,9 +101,9 @@ class Mosquitto:
         return Broker(Address("127.0.0.1", self.port, user), lambda prompt: password)
 
     def sections(self, **keys):
-        """For a board that publishes here."""
+        """For a board that publishes here. An S3, which has room for any other part too."""
         keys = {"host": "127.0.0.1", "port": self.port} | keys
-        return {"wifi": Wifi(ssid="depot"), "mqtt": Mqtt(**keys)}
+        return {"chip": "esp32s3", "wifi": Wifi(ssid="depot"), "mqtt": Mqtt(**keys)}
 
 
 @contextmanager

@@ -70,6 +70,12 @@ class _File:
         data = lfs.file_read(self._volume, self._handle, left if size < 0 else min(size, left))
         return data.decode() if self._text else data
 
+    def readline(self) -> Any:
+        start = self.tell()
+        line = b"".join(lfs.file_read(self._volume, self._handle, 1 << 16).partition(b"\n")[:2])
+        self.seek(start + len(line))
+        return line.decode() if self._text else line
+
     def readinto(self, buffer: Any) -> int:
         view = memoryview(buffer).cast("B")
         data = self.read(len(view))
