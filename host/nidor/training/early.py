@@ -9,7 +9,8 @@ from nidor.core.arrays import Flags
 from nidor.training.confidence import HeldOutVotes
 from nidor_codegen.model.timing import TraceSpec
 
-# The most useful first. Any sooner, a stranger often looks like a class, however tight the limit.
+# The most useful first. Any sooner, a stranger often looks like a class, however tight the limit:
+# a stage at 15% let in half as many again on the condiments, and the median answer came no sooner.
 _SHARES_OF_EXPOSURE = (1 / 3, 0.6)
 # Of the votes. Folds with no close calls say nothing of them. It need not be higher, since the
 # limit for unknown tightens as the vote splits.

@@ -27,6 +27,7 @@ REJECTED = 0.08  # Of held-out known smells.
 REJECTED_EARLY = 0.2
 LEAST_MEDIANS = 2  # A few groups that happen to be alike must not shut out the next.
 MOST_MEDIANS = 6  # One or two odd groups must not open the gate to everything.
+TOLD_APART = 0.9  # Classes that are named rightly less often are rivals at any strength.
 MOST_WIDENING = 1.7
 MOST_ROOM = 1.5
 FEW_CYCLES = 40  # So few cannot show where known smells end.
@@ -135,7 +136,7 @@ def _limit(seen: _Seen, known: Floats, rejected: float) -> float:
     return max(wide, min(nearest / 2, MOST_ROOM * wide)) if smells > 2 else wide
 
 
-def _gate(seen: _Seen, limit: float) -> Gate:
+def _gate(seen: _Seen, limit: float, told_apart: bool) -> Gate:
     cycles, X, strengths = seen.cycles, seen.X, seen.strengths
     regions, origin = seen.regions(~cycles.is_air), X[~cycles.is_air].mean(axis=0)
     reach = np.abs((X[~cycles.is_air] - origin) @ regions.axes).max(axis=0) + 1e-9
@@ -163,7 +164,7 @@ def _gate(seen: _Seen, limit: float) -> Gate:
         centres=_integers(np.c_[lines.centres, lines.strengths], 0, INPUT_TOP),
         weights=_integers(weights * (100 << WEIGHT_BITS), 0, MAX_WEIGHT),
         slopes=_integers(lines.slopes * 2**SLOPE_BITS, -MAX_SLOPE, MAX_SLOPE),
-        weakest=_weakest(cycles, strengths),
+        weakest=_weakest(cycles, strengths) if told_apart else None,
         faintest=0 if cycles.is_air.any() else int(np.quantile(sizes, FAINT_QUANTILE) / 2),
     )
 
@@ -210,6 +211,7 @@ def fit_novelty(
         voted = votes.any(axis=1)
         named = np.where(voted, votes.argmax(axis=1), named)
         doubts[voted] += by_votes * (1 - votes[voted].max(axis=1) / votes[voted].sum(axis=1))
+    told_apart = bool((named == cycles.classes).mean() >= TOLD_APART)
     for stage in model.stages:
         seen, last = _Seen(cycles, curve, stage.bins, design), stage is model.stages[-1]
         known = seen.held_out(cycles.classes, seen.responses)
@@ -220,7 +222,7 @@ def fit_novelty(
         limit = _limit(seen, known, REJECTED if last else REJECTED_EARLY)
         if last:
             limit = max(limit, LEAST_MEDIANS * float(np.median(known)))
-        gates.append(_gate(seen, limit))
+        gates.append(_gate(seen, limit, told_apart))
     usual_pct = int(np.clip(100 * np.minimum(known / limit, 1.5).mean(), 1, 90))
     novelty = Novelty(
         curve=curve, gates=tuple(gates), by_votes=by_votes or None, usual_pct=usual_pct
