@@ -101,6 +101,13 @@ def _connect(port: str | None) -> Link | None:
         return Link(port, RESTART_AFTER_S)
     except NoAnswer:
         return None
+    except BoardError as error:
+        raise NidorError(
+            f"The board's Python fails with {error.exception}, as CircuitPython or a very old "
+            "MicroPython does.",
+            "Add {} to replace it; a copy is saved first.",
+            INSTALL,
+        ) from error
 
 
 def _connect_after_install(port: str | None) -> Link:

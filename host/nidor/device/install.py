@@ -16,6 +16,7 @@ from nidor.core.errors import NidorError, Option
 from nidor.core.files import write_working_file
 from nidor.device import partitions
 from nidor.device.errors import LinkLost
+from nidor.device.flash_copies import earlier_partitions, save_copy
 from nidor.device.partitions import BLOCK, TABLE, TABLE_BYTES, Partition
 from nidor.device.ports import find_port
 from nidor.device.repl import Repl
@@ -35,6 +36,11 @@ DOWNLOAD_TIMEOUT_S = 20
 FIRST_BOOT_TIMEOUT_S = 20
 _AT_PARTITION = "at_customize"  # Only Espressif's AT firmware has it.
 _FIRMWARE = Option("firmware", "FILE")
+_CLEARED = b"\xff" * (2 * BLOCK)
+_SAVE_AND_ERASE = (
+    "Press EN or RESET, save them with `nidor pull` and `mpremote cp -r : saved`, clear the board "
+    "with `esptool erase-flash`, and flash again."
+)
 
 
 def read_image(path: Path, chip: str) -> bytes:
@@ -108,63 +114,77 @@ def install_micropython(port: str, chip: str, image: bytes | None, replace: bool
         held = rom.read(address, TABLE + TABLE_BYTES - address)
     table = partitions.parse(held[TABLE - address :])
     from_factory = any(each.label == _AT_PARTITION for each in table)
-    if set(held) != {0xFF} and not from_factory and not replace:
+    is_blank = set(held) == {0xFF}
+    if not (is_blank or from_factory or replace):
         raise NidorError(
             f"The chip on {port} holds a program that does not answer as MicroPython, such as a "
             "sketch or its maker's demo.",
-            "Add {} to replace it; a nidor log on the board is kept. "
+            "Add {} to replace it; a copy is saved first, and a nidor log is kept. "
             "Or press EN or RESET to start it again.",
             INSTALL,
         )
     image = image or official_image(chip, rom.single_core)
-    with progress.task("Looking for files to keep"):
-        parts = _around_the_files(rom, table, address, image)
-    with progress.task("Installing MicroPython"):
-        rom.write(parts)
-        rom.restart()
-    replaced = "The module held Espressif's AT firmware, as new ones do. MicroPython replaced it."
-    return [replaced] if from_factory else []
-
-
-def _around_the_files(
-    rom: Rom, old_table: list[Partition], address: int, image: bytes
-) -> dict[int, bytes]:
-    """What to write, by address, so that the new MicroPython mounts the filesystem as it lies.
-
-    Releases differ in the room that they give it. Where this one would differ from the board's,
-    its table gets an entry that says otherwise. No file moves, so no power cut can lose one.
-    """
-    table = partitions.parse(image[TABLE - address :])
-    programs = [each for each in table if not each.holds_files]
-    usual = partitions.filesystem(table, rom.flash_bytes)
+    new_table = partitions.parse(image[TABLE - address :])
+    usual = partitions.filesystem(new_table, rom.flash_bytes)
     if usual.size <= 0 or usual.end > rom.flash_bytes:
         raise NidorError(
             f"This MicroPython needs more than the board's {rom.flash_bytes >> 20} MB of flash.",
             "Use a board with 4 MB or more, or give a smaller build as {}.",
             _FIRMWARE,
         )
-    listed = [each for each in old_table if each.holds_files and each.end <= rom.flash_bytes]
-    # An install that was cut short may have left no table, and the files where they usually are.
-    places = {each.start: each for each in (usual, *listed)}
-    for place in reversed(places.values()):
-        first_blocks = rom.read(place.start, 2 * BLOCK)
-        size = partitions.formatted_bytes(first_blocks)
-        if size is not None and place.start + size <= rom.flash_bytes:
-            files = place._replace(size=size or place.size)
-            break
-    else:  # MicroPython would neither mount nor format another program's leftovers.
-        blank = b"\xff" * (2 * BLOCK)
-        return {address: image} | ({} if first_blocks == blank else {usual.start: blank})
-    if files == usual:
-        return {address: image}
+    with progress.task("Looking for files to keep"):
+        files = _find_files(rom, [*table, usual, *earlier_partitions(rom)])
+        has_leftovers = not files and rom.read(usual.start, len(_CLEARED)) != _CLEARED
+    if files and files != usual:
+        image = _with_entry(image, TABLE - address, files)
+    warnings = []
+    if from_factory:
+        warnings.append(
+            "The module held Espressif's AT firmware, as new ones do. MicroPython replaced it."
+        )
+    elif has_leftovers or not is_blank:
+        outcome = "The board's files are kept" if files else "MicroPython starts with no files"
+        warnings.append(
+            f"{outcome}. All that the chip held is saved as {save_copy(rom)}, "
+            "which `esptool write-flash 0 FILE` puts back."
+        )
+    with progress.task("Installing MicroPython"):
+        # MicroPython would neither mount nor format another program's leftovers.
+        rom.write({address: image} | ({usual.start: _CLEARED} if has_leftovers else {}))
+        rom.restart()
+    return warnings
+
+
+def _find_files(rom: Rom, candidates: list[Partition]) -> Partition | None:
+    """The first that starts with a filesystem, at the size that this was made with."""
+    places: dict[int, Partition] = {}
+    for each in candidates:
+        if each.holds_files and each.start < rom.flash_bytes:
+            places.setdefault(each.start, each)
+    for place in places.values():
+        size = partitions.formatted_bytes(rom.read(place.start, 2 * BLOCK))
+        if size is None:
+            continue
+        files = place._replace(size=size or place.size)
+        if files.end > rom.flash_bytes:
+            raise NidorError(
+                f"The board's files reach to {files.end / (1 << 20):g} MB, but esptool finds only "
+                f"{rom.flash_bytes >> 20} MB of flash.",
+                _SAVE_AND_ERASE,
+            )
+        return files
+    return None
+
+
+def _with_entry(image: bytes, table_at: int, files: Partition) -> bytes:
+    """Releases differ in the room that they give the filesystem, so say where the board's lies."""
+    programs = [each for each in partitions.parse(image[table_at:]) if not each.holds_files]
     if any(each.start < files.end and files.start < each.end for each in programs):
         raise NidorError(
             f"This MicroPython would overwrite the board's files, which start at {files.start:#x}.",
-            "Save them with `nidor pull` and `mpremote cp -r : saved`, clear the board with "
-            "`esptool erase-flash`, and flash again.",
+            _SAVE_AND_ERASE,
         )
-    at, pinned = TABLE - address, partitions.pack([*programs, files])
-    return {address: image[:at] + pinned + image[at + TABLE_BYTES :]}
+    return image[:table_at] + partitions.pack([*programs, files]) + image[table_at + TABLE_BYTES :]
 
 
 def await_first_boot(port: str | None) -> str:

@@ -11,6 +11,7 @@ BLOCK = 4096
 _ENTRY = struct.Struct("<2sBBII16sI")
 _MAGIC, _CHECKSUM_MAGIC = b"\xaa\x50", b"\xeb\xeb"
 _DATA, _FAT = 1, 0x81
+_UNWRITTEN = 0xFFFFFFFF
 _FILESYSTEM_LABELS = ("vfs", "ffat")  # In the order that MicroPython's flashbdev.py tries them.
 
 
@@ -72,5 +73,6 @@ def formatted_bytes(first_blocks: bytes) -> int | None:
     for at in (0, BLOCK):
         if first_blocks[at + 8 : at + 16] == b"littlefs":
             block_bytes, blocks = struct.unpack_from("<II", first_blocks, at + 24)
-            return int(block_bytes * blocks) if block_bytes == BLOCK else None
+            if block_bytes == BLOCK and blocks != _UNWRITTEN:  # A power cut may have torn one.
+                return int(block_bytes * blocks)
     return 0 if first_blocks[510:512] == b"\x55\xaa" else None  # FAT.

@@ -19,6 +19,9 @@ WORK_TIMEOUT_S = 300
 INSTALL = Option("install", True)
 # The last is what esptool's stub, left by a run that broke off, says to a command for the ROM.
 _NO_LOADER = re.compile("Failed to connect|Write timeout|in time|configure SPI flash pins")
+# One lost byte ends a transfer, so there are several tries. The last needs only the ROM.
+_MANNERS = ((), (), ("--no-stub",))
+_FAST_FIRST = (("--baud", 460_800), *_MANNERS)  # Some bridges and cables cannot keep that pace.
 _MB = 1 << 20
 _USUAL_FLASH_BYTES = 4 * _MB
 
@@ -75,11 +78,12 @@ class Rom:
         size = re.search(r"Detected flash size: (\d+)MB", about)
         self.flash_bytes = int(size[1]) * _MB if size else _USUAL_FLASH_BYTES
         self.single_core = "Single Core" in about
+        self.mac = "".join(re.findall(r"^MAC: *(\S+)", about, re.M)[:1]).replace(":", "")
 
-    def read(self, address: int, size: int) -> bytes:
+    def read(self, address: int, size: int, fast: bool = False) -> bytes:
         with tempfile.TemporaryDirectory() as folder:
             copy = Path(folder, "flash.bin")
-            for manner in ((), (), ("--no-stub",)):  # One lost byte ends a read.
+            for manner in _FAST_FIRST if fast else _MANNERS:
                 try:
                     self._run(*manner, "read-flash", address, size, *self._size_option, copy)
                     return copy.read_bytes()
@@ -98,8 +102,7 @@ class Rom:
                 path = Path(folder, f"{address}.bin")
                 path.write_bytes(content)
                 pairs += (address, path)
-            # Some bridges and cables cannot keep the pace. The last way needs only the ROM.
-            for manner in (("--baud", 460_800), (), ("--no-stub",)):
+            for manner in _FAST_FIRST:
                 try:
                     self._run(*manner, "write-flash", *self._size_option, *pairs)
                     return

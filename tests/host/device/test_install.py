@@ -11,7 +11,7 @@ import truststore
 from littlefs import LittleFS, UserContext
 
 from nidor.core.errors import NidorError
-from nidor.device import install, partitions, ports, repl
+from nidor.device import flash_copies, install, partitions, ports, repl
 from nidor.device import rom as loader
 from nidor.device.errors import NoAnswer
 from nidor.device.flash import flash
@@ -47,6 +47,7 @@ class Esptool:
         self.in_loader, self.auto_resets = False, True
         self.last_reset = None
         self.on_written = lambda: None
+        self.stated_size = None
 
     def __call__(self, *arguments, timeout_s):
         def option(name, default=None):
@@ -71,7 +72,8 @@ class Esptool:
                 if isinstance(path, Path):
                     self.put(arguments[at - 1], path.read_bytes())
             self.on_written()
-        return f"Features: {self.features}\nDetected flash size: {len(self.flash) // MB}MB\n"
+        size = self.stated_size or f"{len(self.flash) // MB}MB"
+        return f"Features: {self.features}\nMAC:   24:0a:c4:00:00:01\nDetected flash size: {size}\n"
 
     def put(self, address, content):
         self.flash[address : address + len(content)] = content
@@ -97,8 +99,10 @@ class Esptool:
 
 
 @pytest.fixture
-def rom(monkeypatch):
+def rom(monkeypatch, tmp_path):
     chip = Esptool()
+    chip.copies = lambda: sorted((tmp_path / "data").glob("*/240ac4000001-*.bin"))
+    monkeypatch.setattr(flash_copies, "user_data_path", lambda name: tmp_path / "data")
     monkeypatch.setattr(loader, "_esptool", chip)
     return chip
 
@@ -188,6 +192,7 @@ def test_a_blank_chip_gets_micropython_and_then_the_recorder(rom, site, monkeypa
         rom.on_written = lambda: (port.plug(), setattr(repl, "ANSWER_TIMEOUT_S", 30))
         result = flash(None, load_board("esp32-devkit"), port.name)
     assert result.installed_micropython
+    assert not rom.copies()
     assert result.verified
     assert rom.flash[0x1000:].startswith(image())
 
@@ -197,8 +202,31 @@ def test_another_program_is_replaced_only_on_request(rom):
     with pytest.raises(NidorError, match="install=True"):
         installed(replace=False)
     assert b"a sketch" in rom.flash
-    assert installed() == []
+    installed()
     assert b"a sketch" not in rom.flash
+
+
+@pytest.mark.parametrize(
+    ("program", "address"),
+    [(image(), 2 * MB), (image(), 0x290000), (b"", 2 * MB)],
+    ids=["unreadable", "a sketch's files", "no program"],
+)
+def test_what_cannot_be_kept_in_place_is_saved_before_anything_is_written(rom, program, address):
+    rom.put(0x1000, program)
+    rom.put(address, LOG)
+    before, saved = bytes(rom.flash), []
+    rom.on_written = lambda: saved.extend(rom.copies())
+    (warning,) = installed()
+    assert [copy.read_bytes() == before for copy in saved] == [True]
+    assert f"no files. All that the chip held is saved as {saved[0]}" in warning
+
+
+def test_nothing_is_written_if_no_copy_can_be_saved(rom, tmp_path):
+    rom.put(0x1000, image(mark=b"a sketch"))
+    (tmp_path / "data").write_text("in the way")
+    with pytest.raises(NidorError, match="Cannot save a copy"):
+        installed()
+    assert b"a sketch" in rom.flash
 
 
 def test_a_new_modules_at_firmware_is_replaced_unasked_and_said_so(rom):
@@ -234,6 +262,56 @@ def test_the_log_mounts_after_an_install_wherever_it_lay(
         installed(image(more=new_table))
         assert rom.log_after_boot() == LOG
         assert rom.flash[0x1000:].startswith(image(more=new_table)) != pinned
+
+
+def test_files_in_an_unusual_place_outlast_an_install_that_was_cut_short_with_no_table(rom):
+    def pull_the_cable():
+        rom.put(0x1000, b"\xff" * MB)
+        raise loader._Failed("No more data to read from the serial port")
+
+    rom.write_log(OLD_OTA)
+    rom.put(0x1000, image(more=[OLD_OTA]))
+    rom.on_written = pull_the_cable
+    with pytest.raises(NidorError, match="could not install"):
+        installed()
+    rom.on_written = lambda: None
+    installed(replace=False)
+    assert rom.log_after_boot() == LOG
+
+
+def test_one_torn_superblock_does_not_cost_the_files(rom):
+    files = for_files(2 * MB, 2 * MB)
+    rom.write_log(files)
+    blocks = [rom.flash[files.start + at :][:BLOCK] for at in (0, BLOCK)]
+    (whole,) = [block for block in blocks if b"log" in block]
+    rom.put(files.start, whole[:24].ljust(BLOCK, b"\xff") + whole)
+    installed()
+    assert rom.log_after_boot() == LOG
+
+
+def test_files_beyond_a_flash_of_unknown_size_are_not_cleared(rom):
+    rom.flash, rom.stated_size = bytearray(b"\xff" * 8 * MB), "Unknown"
+    rom.write_log(OLD_8MB)
+    rom.put(0x1000, image(more=[OLD_8MB]))
+    with pytest.raises(NidorError, match="reach to 8 MB, but esptool finds only 4"):
+        installed()
+    assert rom.log_after_boot() == LOG
+
+
+def test_fat_keeps_its_place_and_label(rom):
+    files = OLD_OTA._replace(label="ffat")
+    rom.put(0x1000, image(more=[files]))
+    rom.put(files.start + 510, b"\x55\xaa" + LOG)
+    before = rom.flash[2 * MB :]
+    assert "files are kept" in installed()[0]
+    assert partitions.parse(rom.flash[TABLE:][:BLOCK])[-1] == files
+    assert rom.flash[2 * MB :] == before
+
+
+def test_a_python_that_nidor_cannot_talk_to_is_to_be_replaced(monkeypatch):
+    monkeypatch.setattr("nidor.device.link._DESCRIBE", "import no_such_module")
+    with served() as (_, port), pytest.raises(NidorError, match=r"CircuitPython.*install=True"):
+        flash(None, load_board("esp32-devkit"), port.name)
 
 
 def test_an_image_that_would_cover_the_files_or_exceed_the_flash_is_refused(rom):
