@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
-from nidor.core.arrays import Floats, Integers
+from nidor import progress
+from nidor.core.arrays import Flags, Floats, Integers
 from nidor.core.errors import NidorError
 from nidor.core.wording import some
 from nidor.data.recording import Dataset
@@ -19,6 +20,7 @@ from nidor.signal.projection import project
 from nidor.signal.readings import is_cut_short
 from nidor.signal.responses import Responses, responses_of
 from nidor.signal.traces import Traces, traces_of
+from nidor.signal.verdicts import verdicts_of
 from nidor.training.robustness.transfer import (
     NOISE_LEVELS,
     Fit,
@@ -43,6 +45,7 @@ MAX_REFERENCES = 200  # The latest are used. A board stores them, at about 500 b
 MAX_FILE_BYTES = 50_000_000
 MOST_GAIN = 7.9
 SENSORS_PER_WEAK = 8
+MAX_CHECKS = 10  # Folds, when the firmware judges references that a correction has not seen.
 _FOR_THE_HOST = {"sensors", "trace", "references"}
 
 
@@ -225,6 +228,39 @@ def calibrate(model: Model, references: Dataset | Traces) -> Calibration:
     if not model.trace.steady:
         fit = partial(_fit_sound, _beyond_mending(model, seen, signatures[classes]))
     transfer = fit_transfer(seen, signatures, classes, _views(model), fit)
+    cautious = _stored(model, traces, transfer)
+    if transfer.share == 1 or not leaves_most_unknown(model, cautious):
+        return cautious
+
+    # References of unlike strengths can hide from `fit_transfer` a drift that the model sees.
+    def whole(rows: Flags) -> Calibration:
+        fitted = fit(seen[rows], signatures[classes[rows]], classes[rows])
+        return _stored(model, traces.take(rows), fitted)
+
+    right = sum(
+        (traces.labels[held] == _labels(model, traces.take(held), whole(~held))).sum()
+        for held in checks_of(traces)
+    )
+    return whole(np.ones(len(traces), bool)) if right > len(traces) / 2 else cautious
+
+
+def checks_of(references: Traces) -> list[Flags]:
+    """The references to leave out, in turn."""
+    checks = np.arange(len(references)) % MAX_CHECKS
+    return [checks == check for check in np.unique(checks)]
+
+
+def leaves_most_unknown(model: Model, calibration: Calibration) -> bool:
+    labels = _labels(model, calibration.traces(), calibration)
+    return labels.count("unknown") > len(labels) / 2
+
+
+def _labels(model: Model, traces: Traces, calibration: Calibration) -> list[str]:
+    with progress.shown_by(None):
+        return [verdict.label for verdict in verdicts_of(model, traces, calibration.board_line())]
+
+
+def _stored(model: Model, traces: Traces, transfer: Transfer) -> Calibration:
     extras: dict[str, Any] = {}
     if transfer.mixing is not None:
         # The board reads the weights by receiving sensor, then slot, then giving sensor.

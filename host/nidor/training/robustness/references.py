@@ -15,12 +15,16 @@ from nidor.field.store import FieldStore, is_store
 from nidor.field.traces import field_traces
 from nidor.signal.traces import Traces
 from nidor.signal.verdicts import Verdict, load_data_for, verdicts_of
-from nidor.training.robustness.calibration import MIN_REFERENCES, Calibration, calibrate
+from nidor.training.robustness.calibration import (
+    MIN_REFERENCES,
+    Calibration,
+    calibrate,
+    checks_of,
+    leaves_most_unknown,
+)
 from nidor_codegen.model import RESERVED_LABELS, Model
 from nidor_fw.responses import GAIN_BITS
 from nidor_fw.trace import LEVELS_PER_OCTAVE
-
-MAX_CHECKS = 10
 
 
 @dataclass(frozen=True)
@@ -57,10 +61,9 @@ def _right(traces: Traces, verdicts: list[Verdict]) -> int:
 def _right_held_out(model: Model, traces: Traces) -> int | None:
     if len(traces) <= MIN_REFERENCES:
         return None
-    checks = np.arange(len(traces)) % MAX_CHECKS
     right = 0
-    for check in np.unique(checks):
-        held, others = traces.take(checks == check), traces.take(checks != check)
+    for check in checks_of(traces):
+        held, others = traces.take(check), traces.take(~check)
         try:
             right += _right(held, verdicts_of(model, held, calibrate(model, others).board_line()))
         except NidorError:  # The others may be all clean air.
@@ -112,7 +115,12 @@ def checked_calibration(model: Model, references: Dataset | Traces) -> Calibrate
             "Check their labels, and that they are about as strong as the training samples were.",
         )
     warnings = []
-    if calibration.limit_pct == 100:
+    if leaves_most_unknown(model, calibration):
+        warnings.append(
+            "Most references are unknown to the model even with this calibration. Check that they "
+            "are the trained smells, at about the trained strength; if so, record more or retrain."
+        )
+    elif calibration.limit_pct == 100:
         warnings.append(
             "The references show no drift beyond their own scatter, so this calibration changes "
             "nothing. More references can show a smaller drift."

@@ -12,14 +12,16 @@ from nidor.device.link import Link
 from nidor.device.replay import predict_on
 from nidor.signal.responses import responses_of
 from nidor.signal.traces import traces_of
-from nidor.signal.verdicts import load_nose, predict
+from nidor.signal.verdicts import load_nose, predict, verdicts_of
 from nidor.simulation.faults import with_fault
 from nidor.training.robustness.calibration import calibrate, parse_calibration
 from nidor.training.robustness.references import checked_calibration
 from nidor.training.robustness.transfer import fit_gains
+from nidor.training.train import fit
 from nidor_fw.calibration import PATH, VERSION
 from nidor_fw.responses import ZERO
 from tests.support.device import served
+from tests.support.made_up import made_up
 from tests.support.trained import exhaust_model, short_exhaust
 
 REFERENCES = short_exhaust(repeats=2, days=1, unit=1, seed=1)
@@ -78,6 +80,27 @@ def test_references_from_the_training_days_change_no_verdict():
     assert predict(model, SECOND_UNIT, found.calibration.board_line()) == predict(
         model, SECOND_UNIT
     )
+
+
+def of_unlike_strengths(count, seed, gains=1):
+    random, y = np.random.default_rng(seed), np.arange(count) % 2
+    sizes = np.array([[2200, 2500, 2400, 2700], [3000, 2000, 2400, 2200]])[y] * gains
+    sizes = sizes * random.uniform(0.7, 1.3, (count, 1)) * random.normal(1, 0.01, (count, 4))
+    return made_up(sizes, y, np.arange(count) % 3)
+
+
+def test_a_drift_that_makes_smells_unknown_is_never_taken_for_none():
+    model, gains = fit(of_unlike_strengths(36, 0)), np.array([1, 1, 0.7, 1])
+    later = of_unlike_strengths(30, 1, gains)
+    assert np.mean([verdict.label == "unknown" for verdict in verdicts_of(model, later)]) > 0.7
+    for seed in range(2, 8):
+        found = checked_calibration(model, of_unlike_strengths(4, seed, gains))
+        verdicts = verdicts_of(model, later, found.calibration.board_line())
+        assert np.mean(later.labels == [verdict.label for verdict in verdicts]) > 0.6
+        assert not found.warnings
+
+    strangers = made_up(np.random.default_rng(0).uniform(800, 4000, (6, 4)), [0, 1] * 3, [0] * 6)
+    assert "Most references are unknown" in checked_calibration(model, strangers).warnings[0]
 
 
 def test_chance_in_a_few_references_is_seldom_taken_for_drift():
