@@ -9,6 +9,7 @@ from nidor.signal.traces import Traces
 from nidor.training.evaluation import Score
 from nidor.training.folds import group_indices, groups_per_class
 from nidor.training.result import TrainingResult
+from nidor_fw.trace import FIRST_BIN
 
 _FEW_RECORDINGS = 10
 _CONFOUNDED_SHARE = 0.9  # Of recordings that belong to their group's commonest class.
@@ -19,7 +20,7 @@ _MIX_THEM = "Record every class in each session, in a mixed order."
 
 
 def cautions(result: TrainingResult) -> list[str]:
-    checks = (_about_mode, _about_controls, _about_accuracy, _about_board)
+    checks = (_about_mode, _about_sensors, _about_controls, _about_accuracy, _about_board)
     return [*about_groups(result.traces), *(text for check in checks for text in check(result))]
 
 
@@ -71,6 +72,17 @@ def _about_mode(result: TrainingResult) -> Iterator[str]:
         )
 
 
+def _about_sensors(result: TrainingResult) -> Iterator[str]:
+    kept = result.traces.of_sensors(result.model.sensors)
+    still = np.array(kept.sensors)[np.ptp(kept.levels[:, :, FIRST_BIN:], axis=(0, 2)) == 0]
+    if still.size:
+        yield (
+            f"The reading of {some(still)} never changes, and the model expects that: once it "
+            "responds, every smell may be called unknown. Mend it and record again, or leave it "
+            "out of the data."
+        )
+
+
 def _is_telling(control: Score, chance: float) -> bool:
     return control.low > chance and control.value > chance + _TELLING_GAIN * (1 - chance)
 
@@ -98,10 +110,15 @@ def _about_accuracy(result: TrainingResult) -> Iterator[str]:
             "and record more groups."
         )
     if score.low <= result.chance:
+        # A score that is nearer to perfect than to chance lacks only evidence.
+        promising = score.value > (1 + result.chance) / 2
+        remedy = (
+            "Record" if promising else "Check the labels and that the sensors respond, and record"
+        )
         yield (
             f"With groups held out, the model cannot be shown to beat guessing: {score.value:.0%} "
-            f"({score.low:.0%} to {score.high:.0%}) against {result.chance:.0%}. Check the labels "
-            "and that the sensors respond, and record more groups."
+            f"({score.low:.0%} to {score.high:.0%}) against {result.chance:.0%}. {remedy} "
+            "more groups."
         )
     if result.withheld_share > _OFTEN_WITHHELD:
         yield (

@@ -10,7 +10,7 @@ from nidor.core.arrays import Flags, Integers
 from nidor.signal.features import stage_votes
 from nidor.signal.responses import responses_of
 from nidor.signal.traces import Traces
-from nidor.signal.verdicts import verdicts_of
+from nidor.signal.verdicts import Verdict, verdicts_of
 from nidor.training.folds import Fold
 from nidor.training.forest import grow_forest
 from nidor.training.inputs import MAX_READ_SENSORS
@@ -49,20 +49,8 @@ class Score:
 
 
 @dataclass(frozen=True)
-class HeldOut:
-    """What a fold's model said of one recording that it had never seen."""
-
-    best: str
-    label: str  # A class, "unknown" or "fault".
-    confidence: float
-    early_label: str
-    early_seconds: float
-    amounts: dict[str, float | None]
-
-
-@dataclass(frozen=True)
 class FoldResult:
-    verdicts: list[HeldOut]
+    verdicts: list[Verdict]
     sensors: tuple[str, ...] = ()
     # How many of the fold's recordings were right, by the number of sensors and of bins.
     right_by_sensors: dict[int, int] = field(default_factory=dict)
@@ -73,13 +61,10 @@ def try_fold(traces: Traces, recipe: Recipe, fold: Fold) -> FoldResult:
     """Train as `fit` would on one side of the fold, and judge the other as a board would."""
     train, test = traces.take(fold[0]), traces.take(fold[1])
     if (only := _only_class(train)) is not None:
-        return FoldResult([HeldOut(only, only, 1, only, traces.spec.exposure_s, {})] * len(test))
+        return FoldResult([_foregone(name, only, test.spec.exposure_s) for name in test.names])
     learner = learn(train, recipe)
     model = whole_model(learner)
-    verdicts = [
-        HeldOut(v.best, v.label, v.confidence, v.early_label, v.early_seconds, v.amounts)
-        for v in verdicts_of(model, test)
-    ]
+    verdicts = verdicts_of(model, test)
     keep, bins = learner.keep, traces.spec.bins
     counts = range(max(len(recipe.must_keep), 1), min(len(traces.sensors), MAX_READ_SENSORS) + 1)
     earlier = () if traces.spec.steady else range(1, bins)
@@ -116,6 +101,28 @@ def _right(learner: Learner, stage: Stage, count: int, test: Traces) -> Flags:
 def _only_class(traces: Traces) -> str | None:
     """Where groups are classes, a fold may be left with one, and can only name that."""
     return str(traces.labels[0]) if len(set(traces.labels)) == 1 else None
+
+
+def _foregone(recording: str, only: str, exposure_s: float) -> Verdict:
+    """The verdict of a fold that knows one class, and so has no model."""
+    return Verdict(
+        recording=str(recording),
+        label=only,
+        best=only,
+        confidence=1.0,
+        bmu=None,
+        faults=[],
+        early_label=only,
+        early_seconds=exposure_s,
+        fault_kinds={},
+        novelty=0.0,
+        air_type=None,
+        amounts={},
+        bounds={},
+        mixture={},
+        drift=0.0,
+        features=[],
+    )
 
 
 def control(X: NDArray, y: Integers, groups: Integers, folds: list[Fold], seed: int) -> Score:

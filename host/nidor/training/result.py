@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from nidor.core.arrays import Flags, Floats, Integers
+from nidor.core.errors import NidorError
 from nidor.signal.responses import responses_of
 from nidor.signal.traces import Traces
+from nidor.signal.verdicts import Verdict
 from nidor.training.elimination import last_as_good_as_best
-from nidor.training.evaluation import FoldResult, HeldOut, Score
+from nidor.training.evaluation import FoldResult, Score
 from nidor.training.folds import Fold
 from nidor.training.inputs import Examples, Inputs
 from nidor.training.recipe import Recipe
@@ -53,12 +55,12 @@ class TrainingResult:
     shuffled_accuracy: float
     baseline_only: Score | None  # A steady model has no baseline.
     humidity_only: Score | None
-    misfit: str | None  # Why the model cannot be built for the recipe's board, if it cannot.
+    misfit: NidorError | None  # Why the model cannot be built for the recipe's board, if so.
     comparison: Comparison | None = None
     warnings: tuple[str, ...] = ()
 
     @cached_property
-    def held_out(self) -> list[HeldOut]:
+    def held_out(self) -> list[Verdict]:
         """Each recording's verdict from the fold that held its group out."""
         verdicts = [verdict for result in self.fold_results for verdict in result.verdicts]
         return [verdicts[i] for i in np.argsort(np.concatenate([test for _, test in self.folds]))]

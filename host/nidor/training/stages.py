@@ -48,6 +48,8 @@ class GrownStage:
         random = np.random.RandomState(np.random.MT19937(seed))
         count, leaves = forest_size(design, examples.n_classes)
         weights = 1 / np.bincount(y)[y]
+        # scikit-learn warns of under two rows a class, so there it is given each row twice.
+        seen = np.tile(np.arange(len(y)), 2) if len(y) < 2 * len(self._labels) else slice(None)
         self._trees = []
         with config_context(skip_parameter_validation=True):
             for _ in range(count):
@@ -56,7 +58,8 @@ class GrownStage:
                 tree = ExtraTreeClassifier(
                     max_features=design.drawn_share, max_leaf_nodes=leaves, random_state=random
                 )
-                self._trees.append(tree.fit(table, y, weights, check_input=False).tree_)
+                tree.fit(table[seen], y[seen], weights[seen], check_input=False)
+                self._trees.append(tree.tree_)
 
     def _lay_axes(self, rows: Integers, y: Integers) -> float:
         """Place the examples and the classes on the board's axes. Returns steps a deviation."""

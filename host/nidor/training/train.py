@@ -82,12 +82,14 @@ def _fit(traces: Traces, recipe: Recipe) -> tuple[Model, tuple[str, ...]]:
     return whole_model(learner), tuple(traces.sensors[sensor] for sensor in learner.ranking)
 
 
-def _fit_for_board(traces: Traces, recipe: Recipe) -> tuple[Model, tuple[str, ...], str | None]:
+def _fit_for_board(
+    traces: Traces, recipe: Recipe
+) -> tuple[Model, tuple[str, ...], NidorError | None]:
     model, ranking = _fit(traces, recipe)
     try:
         check_model_fits(model, load_board(recipe.board))
     except NidorError as problem:
-        return model, ranking, str(problem)
+        return model, ranking, problem  # Unworded: a worker does not know how options are spelled.
     return model, ranking, None
 
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import patch
 
 import joblib
 import numpy as np
@@ -8,6 +9,7 @@ from nidor.core.errors import NidorError
 from nidor.signal.verdicts import verdicts_of
 from nidor.training.recipe import Recipe
 from nidor.training.train import fit, train
+from nidor_codegen.errors import options_spelled_by
 from tests.support.made_up import RISE, made_up
 from tests.support.trained import short_exhaust
 
@@ -83,6 +85,7 @@ def test_shuffled_labels_score_at_chance(method):
     result = train(traces, Recipe(keep=2, method=method))
     assert result.accuracy < 0.62
     assert warned(result, "beat guessing")
+    assert warned(result, "Check the labels")
 
 
 @pytest.mark.parametrize("days_per_class", [1, 4])
@@ -114,6 +117,41 @@ def test_two_recordings_of_two_classes_are_enough():
     result = train(traces)
     assert [verdict.label for verdict in verdicts_of(result.model, traces)] == list("0101")
     assert warned(result, "fewer than 10 recordings")
+
+
+@pytest.mark.filterwarnings("error")
+def test_many_classes_of_two_recordings_train_quietly():
+    y = np.arange(44) % 22
+    sizes = np.random.default_rng(0).uniform(500, 4000, (22, 3))[y]
+    traces = made_up(sizes, y, np.arange(44) // 22)
+    assert accuracy(fit(traces), traces) > 0.9
+
+
+@pytest.fixture(scope="module")
+def scant():
+    """Six recordings and a dead sensor, for a full board, by workers, as a command asks for it."""
+    y = np.arange(6) % 2
+    traces = made_up(np.array([[1000, 3000, 0], [3000, 1000, 0]])[y], y, np.arange(6) // 2)
+    traces.levels[:, 2] = 30_000
+    with (
+        patch("nidor_codegen.bundle.MAX_MODEL_HEAP_BYTES", 0),
+        joblib.parallel_config("threading", n_jobs=2),
+        options_spelled_by(lambda option: f"--{option.name}"),
+    ):
+        return train(traces)
+
+
+def test_a_kept_sensor_that_never_changes_is_named(scant):
+    assert warned(scant, "The reading of S2 never changes")
+
+
+def test_a_perfect_score_on_few_groups_does_not_blame_the_labels(scant):
+    assert warned(scant, "beat guessing: 100%")
+    assert not warned(scant, "Check the labels")
+
+
+def test_the_advice_on_a_model_that_does_not_fit_names_the_commands_option(scant):
+    assert warned(scant, "a smaller --keep.")
 
 
 def test_the_shape_of_the_rise_tells_what_max_cannot():
