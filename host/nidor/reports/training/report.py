@@ -258,24 +258,47 @@ def _seconds(page: Page, result: TrainingResult) -> None:
 
 def _amounts(page: Page, result: TrainingResult) -> None:
     pairs = {}
-    for name in (target.name for target in result.model.targets):
+    names = [target.name for target in result.model.targets]
+    for name in names:
         estimates = np.array([verdict.amounts.get(name) for verdict in result.held_out], float)
         pair = np.column_stack([result.traces.targets[name], estimates])
         if (known := np.isfinite(pair).all(axis=1)).any():
             pairs[name] = pair[known], result.y[known]
-    if not pairs:
+    if not names:
         return
     page.section("Amounts")
     page.table(
-        ("Amount", "Recordings", "Least", "Most", "Mean error", "From the class alone", "R²"),
+        ("Amount", "Recordings", "Estimated", "True bound", "False bound", "Withheld"),
+        [(name, *_amount_outcomes(result, name)) for name in names],
+        "With groups held out. An amount near or past an end of the trained range is given as a "
+        "bound, such as at least 40, and an unknown smell gets neither.",
+    )
+    if not pairs:
+        return
+    page.table(
+        ("Amount", "Estimated", "Least", "Most", "Mean error", "From the class alone", "R²"),
         [(name, *_amount_errors(pair, y)) for name, (pair, y) in pairs.items()],
-        "With groups held out, in each amount's own unit; unknown smells get no estimate. An "
-        "estimate adds something only if its error is below that of quoting each class's median.",
+        "The estimates alone, in each amount's own unit. An estimate adds something only if its "
+        "error is below that of quoting each class's median.",
     )
     drawn = {name: pair for name, (pair, _) in list(pairs.items())[:_MOST_AMOUNT_PLOTS]}
     caption = "Held-out estimates against the truth. On the grey line they are equal."
     with page.panels(caption, len(drawn), 3, 2.8, width_in=3 * min(len(drawn), 3)) as panels:
         figures.draw_amounts(panels, drawn)
+
+
+def _amount_outcomes(result: TrainingResult, name: str) -> tuple[int, ...]:
+    """How many recordings state the amount, and what each of them was told."""
+    outcomes = [0] * 4
+    for truth, verdict in zip(result.traces.targets[name], result.held_out, strict=True):
+        if np.isnan(truth):
+            continue
+        if bound := verdict.bounds.get(name):
+            holds = bound.get("at_least", -np.inf) <= truth <= bound.get("at_most", np.inf)
+            outcomes[1 if holds else 2] += 1
+        else:
+            outcomes[3 if verdict.amounts.get(name) is None else 0] += 1
+    return sum(outcomes), *outcomes
 
 
 def _amount_errors(pair: np.ndarray, y: np.ndarray) -> tuple[object, ...]:
