@@ -7,7 +7,7 @@ from array import array
 import nidor_board
 
 from nidor_fw import wire
-from nidor_fw.bench_frames import CUE, PRESENT, READING, ROW_NUMBER, ROWS, SHOWN
+from nidor_fw.bench_frames import CUE, EVENT, PRESENT, READING, ROW_NUMBER, ROWS, SHOWN
 from nidor_fw.sampler import Sampler
 from nidor_fw.sinks import Sinks
 from nidor_fw.sinks.indicator import SAMPLING, WARMING, Indicator
@@ -114,7 +114,9 @@ class _Remote(Indicator):
 def monitor() -> None:
     """Run the unit's own application, log and all, with the host looking on."""
     from nidor_fw.app import main
-    from nidor_fw.sinks.console import KEYS
+    from nidor_fw.sinks import console
 
-    KEYS["verdict"] += " early_label early_seconds amounts air_type bmu fault_kinds mixture drift"
+    more = " early_label early_seconds amounts air_type bmu fault_kinds mixture drift"
+    console.KEYS["verdict"] += more
+    console.say = lambda line: wire.send(EVENT, line.encode())
     main(lambda: None, [_Remote()])

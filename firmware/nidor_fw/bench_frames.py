@@ -5,5 +5,6 @@ PRESENT = "P"  # The label of the sample that comes next.
 CUE = "V"  # One byte: the sample should flow from now, or stop.
 READING = "G"  # Milliseconds since the last one, then a row of levels.
 SHOWN = "S"  # "warming up", "sampling", or nothing.
+EVENT = "E"  # A line of the console, which the user's own prints cannot be mistaken for.
 
 ROW_NUMBER = "<I"

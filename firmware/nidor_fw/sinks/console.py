@@ -6,6 +6,8 @@ from nidor_fw.sinks import Sink
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from nidor_fw.sinks import Event
 
 # Printing waits for the port, so only these keys of these events are worth it.
@@ -23,6 +25,7 @@ KEYS = {
     "network": "trouble",
     "error": "text",
 }
+say: "Callable[[str], None]" = print  # For `nidor monitor`, the lines go in frames.
 
 
 class Console(Sink):
@@ -35,4 +38,4 @@ class Console(Sink):
             if kind == "verdict":
                 line["estimates"] = event["amounts"]
                 line["bounds"] = event["bounds"]
-            print(json.dumps(dict(line, event=kind)))
+            say(json.dumps(dict(line, event=kind)))

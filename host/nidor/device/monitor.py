@@ -1,7 +1,7 @@
 """A unit at its ordinary work, watched from the host."""
 
+import json
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from nidor.device.bench import numbered_rows, read_rig
@@ -10,7 +10,7 @@ from nidor.device.history import History
 from nidor.device.link import Link, event_in
 from nidor.signal.levels import UNIT_OF
 from nidor_fw import wire
-from nidor_fw.bench_frames import READING, SHOWN
+from nidor_fw.bench_frames import EVENT, READING, SHOWN
 
 _SILENCE_S = 30.0
 _WATCH = "import nidor_fw.bench\nnidor_fw.bench.monitor()"
@@ -40,16 +40,29 @@ class Monitor(History):
         It ends after `seconds` or `verdicts`, whichever is given and comes first.
         """
         for line in self._lines():
-            event = None
-            # A damaged line costs one point of a curve; the log has every verdict.
-            with suppress(ValueError):
-                if line.startswith(wire.MARK):
-                    self._take_frame(*wire.decode(line))
-                elif line and ((said := event_in(line))["event"] != "print" or self.app):
-                    event = self._take_event(said)
-            yield event
+            for event in self._take_line(line):
+                yield event and self._take_event(event)
             if (seconds and self.time_s >= seconds) or len(self.verdicts) == verdicts:
                 return
+
+    def _take_line(self, line: str) -> Iterator[dict[str, Any] | None]:
+        """A frame may follow something that the app printed with no line end."""
+        text, mark, rest = line.rpartition(wire.MARK)
+        try:
+            kind, payload = wire.decode(mark + rest)
+        except ValueError:  # If it was a frame, that costs a point; the log has every verdict.
+            text, kind, payload = line, "", b""
+        if text and self.app:
+            yield {"event": "print", "text": text}
+        elif (event := event_in(text))["event"] != "print":  # 0.1.0 framed no events.
+            yield event
+        if kind == READING:
+            passed_ms, rows = numbered_rows(payload, len(self.rig.sensors))
+            self.add(passed_ms / 1000, rows[0])
+        elif kind == SHOWN:
+            resting = "clean air" if self.rig.has_valve else "following the air"
+            self.phase = payload.decode() or resting
+        yield json.loads(payload) if kind == EVENT else None
 
     def _lines(self) -> Iterator[str]:
         try:
@@ -60,14 +73,6 @@ class Monitor(History):
             # An app that hangs costs one reset, and the next boot tells of it.
             self.link.reset()
             yield from self.link.lines(_WATCH, _SILENCE_S)
-
-    def _take_frame(self, kind: str, payload: bytes) -> None:
-        if kind == READING:
-            passed_ms, rows = numbered_rows(payload, len(self.rig.sensors))
-            self.add(passed_ms / 1000, rows[0])
-        elif kind == SHOWN:
-            resting = "clean air" if self.rig.has_valve else "following the air"
-            self.phase = payload.decode() or resting
 
     def _take_event(self, event: dict[str, Any]) -> dict[str, Any]:
         if event.get("event") == "verdict":
