@@ -4,6 +4,7 @@ Stock MicroPython cannot take control back from a call. An exception in a timer'
 reaches the code that it interrupted, and a bare `except` would swallow one that did. A thread
 cannot be ended, and a busy one would halve the nose's speed for good. So the watchdog ends a call
 that hangs, and a mark in the RTC's memory, which outlives the reset, tells the next boot why.
+A restart is also the only cure for a full heap, since the names of a module are never freed.
 """
 
 import gc
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 _MODULE = "nidor_app"
 _MARK = b"nidor:"
+_HUNG = "%s hung for 5 s, or reset the unit"
 # Less than a host keeps knocking, so that it gets through to a call that swallows Ctrl-C.
 _LONGEST_CALL_MS = const(5000)
 # Where the unit reads without a pause. The log's own write, just before, can take as long.
@@ -36,6 +38,7 @@ _SLOW_CALL_MS = const(500)
 _MOST_SLOW_CALLS = const(3)
 _MOST_REPORTS = const(5)  # In a boot, so that an error at every verdict cannot fill the log.
 _LEAST_FREE_BYTES = const(12_000)  # What the nose needs to make a record.
+_RESERVE_WORDS = const(256)
 
 
 class App(Sink):
@@ -48,7 +51,7 @@ class App(Sink):
         self._has_model = self._pauses = False
         self._slow_calls = 0
         self._reported: list[str] = []
-        self._cut_short_in = _call_cut_short()
+        self._restarted_for = _cause_of_restart()
 
     def handle(self, event: "Event") -> None:
         kind = event["event"]
@@ -81,11 +84,8 @@ class App(Sink):
     def _start(self) -> None:
         """A program that was stopped gets another chance at a power-up, which cannot loop."""
         last = json.loads(load("app") or b"{}")
-        if self._cut_short_in:
-            seconds = _LONGEST_CALL_MS // 1000
-            self._report(
-                "%s hung for %d s, or reset the unit" % (self._cut_short_in, seconds), True
-            )
+        if self._restarted_for:
+            self._report(self._restarted_for, True)
             return
         if last.get("stopped"):
             if machine.reset_cause() != machine.PWRON_RESET:
@@ -100,8 +100,10 @@ class App(Sink):
     def _guard(self, name: str, call: "Callable[[], object]") -> None:
         rtc = machine.RTC()
         logs_own = rtc.memory()
-        rtc.memory(logs_own + _MARK + name.encode())
-        failure = None
+        rtc.memory(logs_own + _MARK + (_HUNG % name).encode())
+        # Afterwards there may be no room for these words, nor for the calls that pass them on.
+        starved = logs_own + _MARK + (name + " left too little memory for the nose").encode()
+        reserve, failure = [0] * _RESERVE_WORDS, None
         try:
             machine.WDT(timeout=_LONGEST_CALL_MS).feed()
             call()
@@ -110,21 +112,22 @@ class App(Sink):
         except BaseException as error:  # Even sys.exit(), which would restart the unit.
             failure = error
         finally:
+            reserve.clear()
             machine.WDT(timeout=WATCHDOG_MS).feed()
             rtc.memory(logs_own)
         if gc.mem_free() < _LEAST_FREE_BYTES:
             gc.collect()
-        if gc.mem_free() < _LEAST_FREE_BYTES:
-            self._report(name + " left too little memory for the nose", True)
-        elif failure:
+        too_large = self._program is None and isinstance(failure, MemoryError)
+        if too_large or gc.mem_free() < _LEAST_FREE_BYTES:
+            rtc.memory(starved)
+            machine.reset()
+        if failure:
             self._report("%s raised %s" % (name, _account(failure)), self._program is None)
 
     def _report(self, text: str, stop: bool) -> None:
         if stop:
             self._program = None
             self._calls.clear()
-            sys.modules.pop(_MODULE, None)
-            gc.collect()
         elif text in self._reported or len(self._reported) >= _MOST_REPORTS:
             return
         self._reported.append(text)
@@ -132,13 +135,13 @@ class App(Sink):
         self.events.emit("app", text=text, stopped=stop)
 
 
-def _call_cut_short() -> "str | None":
+def _cause_of_restart() -> "str | None":
     kept = machine.RTC().memory()
     if kept[RTC_BYTES:].startswith(_MARK):
         return kept[RTC_BYTES + len(_MARK) :].decode()
     # Only the program can have written over the mark.
     if len(kept) != RTC_BYTES and machine.reset_cause() == machine.WDT_RESET:
-        return "a call"
+        return _HUNG % "a call"
     return None
 
 

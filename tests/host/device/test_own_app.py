@@ -141,13 +141,23 @@ def test_a_slow_program_is_stopped_only_where_it_holds_up_readings(unit):
     assert said[0]["text"] == "on_ambient held up the readings for 2.0 s"
 
 
-def test_a_program_that_fills_the_heap_is_unloaded(unit):
-    sim = unit(in_a_call("while True: kept.append(bytes(500))", "kept = []"))
+@pytest.mark.parametrize(
+    "source",
+    [
+        in_a_call("while True: kept.append(bytes(500))", "kept = []"),
+        in_a_call("pass", "\n".join(f"def f{n}(): return 'text {n} text'" for n in range(600))),
+    ],
+    ids=["hoards", "is too large"],
+)
+def test_a_program_that_fills_the_heap_costs_one_restart(unit, source):
+    sim = unit(source)
     if not sim.interpreter.is_micropython:
         pytest.skip("only MicroPython has a limited heap")
-    said = events(sim.run_for(WARM_UP_S + 2 * CYCLE_S), "verdict", "app", "error")
-    assert [event["event"] for event in said] == ["verdict", "app", "verdict"]
-    assert "too little memory" in said[1]["text"]
+    said = events(sim.run_for(2 * WARM_UP_S + CYCLE_S), "verdict", "app", "error")
+    (trouble,) = (event for event in said if event["event"] != "verdict")
+    assert "too little memory" in trouble["text"]
+    assert said[-1]["event"] == "verdict"
+    assert sim.resets == ["power", "hard"]
 
 
 def test_flashing_keeps_the_app_until_it_is_removed_and_the_host_sees_it_hang(cli, unit, tmp_path):
