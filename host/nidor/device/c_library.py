@@ -87,22 +87,31 @@ def level_orders(levels: NDArray[np.uint16]) -> Iterator[str]:
 
 
 def _run(command: Sequence[str], stdin: int, failure: str) -> str:
-    done = subprocess.run(command, stdin=stdin, capture_output=True, text=True, errors="replace")
-    if done.returncode:
-        said = " ".join(done.stderr.split())[:600] or f"exit status {done.returncode}"
-        raise NidorError(
-            f"{failure}: {said}.", "Check that CC names a C99 compiler for this computer."
-        )
-    return done.stdout
+    try:
+        done = subprocess.run(command, stdin=stdin, capture_output=True, errors="replace")
+        if not done.returncode:
+            return done.stdout
+        said = " ".join(done.stderr.split())[:600].rstrip(".") or f"exit status {done.returncode}"
+    except OSError as error:  # Such as what a cross-compiler makes.
+        said = error.strerror or str(error)
+    raise NidorError(
+        f"{failure}: {said}.", "Check that CC makes a C99 program that runs on this computer."
+    )
 
 
 def _compiler() -> list[str]:
     """$CC, which may hold options of its own, or else cc."""
     given = os.environ.get("CC", "")
     try:
-        return [given] if shutil.which(given) else shlex.split(given) or ["cc"]
+        command = [given] if shutil.which(given) else shlex.split(given) or ["cc"]
     except ValueError:
         raise NidorError(f"Cannot read CC, which is {given}.", "Close its quotes.") from None
+    if not shutil.which(command[0]):
+        raise NidorError(
+            f"There is no C compiler called {command[0]}.",
+            "Install gcc or clang, or name one in the environment variable CC.",
+        )
+    return command
 
 
 @contextmanager
@@ -115,14 +124,8 @@ def compiled(library: Library, flags: Sequence[str] = ("-O1",)) -> Iterator[Prog
         (folder / "replay.c").write_text(library.replayer, encoding="ascii")
         program = folder / "replay.exe"
         command = [*compiler, "-std=c99", *flags, str(folder / "replay.c"), "-o", str(program)]
-        try:
-            with progress.task("Compiling the C library", None):
-                _run(command, subprocess.DEVNULL, f"{compiler[0]} could not compile the library")
-        except FileNotFoundError:
-            raise NidorError(
-                f"There is no C compiler called {compiler[0]}.",
-                "Install gcc or clang, or name one in the environment variable CC.",
-            ) from None
+        with progress.task("Compiling the C library", None):
+            _run(command, subprocess.DEVNULL, f"{compiler[0]} could not compile the library")
         yield Program(program)
 
 

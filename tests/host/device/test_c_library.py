@@ -134,6 +134,8 @@ def test_the_commands_export_and_predict(cli, tmp_path, monkeypatch):
     on_host = cli("predict", model, table, "--json").json["verdicts"]
     assert cli("predict", model, table, "--on", "c", "--json").json["verdicts"] == on_host
     assert {"unknown", "gasoline"} <= {verdict["label"] for verdict in on_host}
+    monkeypatch.setenv("CC", "cc -fsyntax-only")
+    assert "that runs on this computer" in cli("predict", model, table, "--on", "c").error
     monkeypatch.setenv("CC", "'cc")
     assert "Cannot read CC" in cli("predict", model, table, "--on", "c").error
     monkeypatch.setenv("CC", "no-such-compiler")
@@ -182,7 +184,12 @@ const int A0 = 14;
 static uint32_t now_us = 0xFFFFFFFF - 60000000;  // It wraps in the warm-up.
 uint32_t micros() { return now_us += 1000; }
 void delay(uint32_t) { exit(1); }
-int analogRead(int) { int count; if (!(std::cin >> count)) exit(0); return count; }
+int READER(int pin) {
+    int count;
+    if (!(PIN_IS_ANALOG)) exit(1);
+    if (!(std::cin >> count)) exit(0);
+    return count;
+}
 struct {
     void begin(long) {}
     template <class T> void print(T it) { std::cout << it; }
@@ -193,25 +200,35 @@ int main() { setup(); for (;;) loop(); }
 """
 
 
+AVR = ["-DREADER=analogRead", "-DPIN_IS_ANALOG=pin >= A0 && pin < A0 + 6"]
+ESP32 = ["-DESP32", "-DCONFIG_IDF_TARGET_ESP32", "-DREADER=analogReadMilliVolts"]
+ESP32 += [
+    "-DPIN_IS_ANALOG=(pin >= 32 && pin <= 36) || pin == 39"
+]  # Those that a module brings out.
+
+
 @needs("gcc", "g++")
-def test_the_sketch_judges_a_smell_from_counts_whatever_the_names(tmp_path):
+@pytest.mark.parametrize(
+    ("core", "floor", "top", "top_uv", "load_ohm"),
+    [(AVR, 0, 1023, 5_000_000, 10_000), (ESP32, 150, 2450, 2_450_000 * 103 // 47, 9115)],
+    ids=["AVR", "ESP32"],
+)
+def test_the_sketch_judges_a_smell_whatever_the_names(tmp_path, core, floor, top, top_uv, load_ohm):
     model = exhaust_model().replace(classes=HOSTILE, sensors=(*HOSTILE, "é"))
     smell = short_exhaust(smells=["gasoline"], repeats=1, days=1, sensors=SIX)
     ohms = 1e9 / 2 ** (unbroken_air(exhaust_model(), smell) / 2048)
-    counts = np.rint(1023 * 10_000 / (10_000 + ohms)).astype(int)
+    counts = np.rint(top * 5e6 / top_uv * load_ohm / (load_ohm + ohms)).astype(int)
     np.savetxt(tmp_path / "counts", counts, "%d")
     feeder = build_nose(tables_of(model)).feeder
     for sensor in range(6):
-        assert feeder.converter.set_circuit(sensor, 0, 1023, 5_000_000, 5_000_000, 10_000)
+        assert feeder.converter.set_circuit(sensor, floor, top, top_uv, 5_000_000, load_ohm)
     ticks = (array("i", row) for row in counts.tolist())
     assert any(feeder.feed(tick) == cycle.VERDICT for tick in ticks)
     label = label_name(HOSTILE, feeder.loop.cycle.nose.verdict[LABEL])
     (c_chips.unpack(build_library(model), tmp_path) / "arduino.cpp").write_text(ARDUINO)
-    c_chips.compile_for("this computer", tmp_path)
-    c_chips.run(
-        tmp_path,
-        *["g++", "-Wall", "-Wextra", "-Werror", "-Isrc", "arduino.cpp", "nidor.o", "-o", "sketch"],
-    )
+    c_chips.run(tmp_path, "gcc", *c_chips.WARNINGS, "-c", "src/nidor.c")
+    build = "g++ -Wall -Wextra -Werror -Isrc arduino.cpp nidor.o -o sketch"
+    c_chips.run(tmp_path, *build.split(), *core)
     lines = c_chips.run(tmp_path, "sh", "-c", "./sketch < counts").split("|")
     assert lines[:4] == ["Warming up.", "Warming up.", "Ready.", "Something smells."]
     assert label != "fault"
