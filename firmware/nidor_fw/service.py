@@ -9,6 +9,7 @@ from nidor_fw.log import (
     BLOCK_BYTES,
     SPACE_NAMES,
     FieldLog,
+    exists,
     file_blocks,
     home,
     load,
@@ -47,7 +48,7 @@ def status() -> "dict[str, Any]":
     freeable = sum(file_blocks(size) for _, size in log.freeable(sizes))
     room = log.room_blocks() + freeable
     # Only a write shows that the flash still takes one.
-    failing = room > 0 and log.state["boot"] and not log.save()
+    failing = room > 0 and exists(home()) and not log.save()
     return {
         "records": log.number,
         "unpulled": log.number - log.state["pulled_records"],

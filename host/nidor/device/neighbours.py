@@ -7,6 +7,7 @@ from nidor.core.errors import NidorError
 from nidor.device.link import Link
 from nidor.device.upload import SLOT_TIMEOUT_S, Uploader
 from nidor_codegen import layout
+from nidor_fw.log import OTHER_HOME
 
 SLOW_BOOT_S = 45  # A boot.py may be waiting for a network.
 _LISTING = "os.listdir({0!r}) if os.stat({0!r})[0]&0x4000 else None"
@@ -43,6 +44,8 @@ def boot_py_obstacle(link: Link) -> NidorError | None:
         trouble = f"has not ended after {SLOW_BOOT_S} s"
     elif link.boot_py_error:
         trouble = f"fails with {link.boot_py_error}"
+    elif (folder := link.evaluate("__import__('os').getcwd()")) != "/":
+        trouble = f"changes to the folder {folder}, away from main.py"
     else:
         return None
     return NidorError(f"The board's boot.py {trouble}, so nothing after it starts.", _MEND_BOOT)
@@ -65,6 +68,7 @@ def require_home(link: Link) -> None:
     taken = [layout.HOME] if names is None else []
     if names and not link.state:
         taken += [layout.STATE] * _is_foreign_state(names)
+        taken += [OTHER_HOME] * ("log" in names and _is_foreign_log(link))
         slots = (layout.slot_folder(slot) for slot in "ab" if slot in names)
         taken += [folder for folder in slots if not _is_slot(_names(link, folder))]
     if taken:
@@ -77,6 +81,14 @@ def require_home(link: Link) -> None:
 def _is_foreign_state(names: list[str]) -> bool:
     """Beside a slot it is ours, and damaged."""
     return "state.json" in names and "a" not in names and "b" not in names
+
+
+def _is_foreign_log(link: Link) -> bool:
+    """The firmware logs there whenever it exists. Its own has a state that counts the boots."""
+    names = _names(link, OTHER_HOME)
+    if names and "state" in names:
+        return not link.evaluate(f"""b'"boot":' in open('{OTHER_HOME}/state','rb').read(256)""")
+    return names != []
 
 
 def _is_slot(names: list[str] | None) -> bool:

@@ -38,6 +38,7 @@ def install(sim):
     [
         ("import time\nwhile True: time.sleep(1)", "has not ended"),
         ("import wifi_secrets", "fails with .*wifi_secrets"),
+        ("import os\nos.chdir('/sd')", "changes to the folder /sd"),
     ],
 )
 def test_a_boot_py_that_keeps_nidor_from_starting_is_named_before_anything_is_written(
@@ -45,7 +46,7 @@ def test_a_boot_py_that_keeps_nidor_from_starting_is_named_before_anything_is_wr
 ):
     monkeypatch.setattr(repl, "BOOT_TIMEOUT_S", 1)
     monkeypatch.setattr(neighbours, "SLOW_BOOT_S", 1)
-    sim.write_files({"/boot.py": source})
+    sim.write_files({"/boot.py": source, "/sd/notes.txt": MINE})
     with pytest.raises(NidorError, match=f"boot.py {trouble}"):
         flash(sim)
     assert sim.flash_writes == 0
@@ -60,7 +61,9 @@ def test_a_boot_py_that_is_slow_or_prints_an_error_of_its_own_is_no_obstacle(sim
         assert neighbours.boot_py_obstacle(link) is None
 
 
-@pytest.mark.parametrize("path", ["/nidor", "/nidor/a/notes.txt", "/nidor/state.json"])
+@pytest.mark.parametrize(
+    "path", ["/nidor", "/nidor/a/notes.txt", "/nidor/state.json", "/nidor/log", "/nidor/log/state"]
+)
 def test_a_name_that_nidor_needs_is_never_taken_from_another(sim, path):
     sim.write_files({path: b"[1]"})
     with pytest.raises(NidorError, match="that is not nidor's"):
@@ -116,3 +119,11 @@ def test_a_users_file_named_log_is_kept_and_the_records_are_pulled(sim, tmp_path
         assert api.status(port=port.name).unit["log_folder"] == "/nidor/log"
         assert api.pull(output=tmp_path, port=port.name).summary.records == len(logged) > 0
     assert sim.read_file("/log") == MINE
+
+
+def test_status_tells_of_a_log_that_could_never_be_begun(sim):
+    install(sim)
+    sim.write_files({"/nidor/log": MINE})
+    with serve(sim, speed=100) as port:
+        assert api.status(port=port.name).unit["space"] == "failing"
+    assert sim.read_file("/nidor/log") == MINE
