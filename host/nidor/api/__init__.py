@@ -13,10 +13,11 @@ from nidor_codegen.errors import NidorError, Option, options_spelled_by
 _HOMES = {
     "board_files": "boards boards_copy boards_diagram boards_list boards_parts boards_prune "
     "boards_sensors boards_show",
+    "calibration": "calibrate",
     "datasets": "import_ label",
     "demo_run": "demo",
     "live": "Person monitor record",
-    "models": "build calibrate export predict",
+    "models": "build export predict",
     "simulation": "sim simulate_exhaust simulate_scenario simulate_score simulate_survey",
     "surveys": "pmf survey",
     "training": "compare train",
@@ -35,10 +36,11 @@ if TYPE_CHECKING:
         boards_sensors,
         boards_show,
     )
+    from nidor.api.calibration import calibrate
     from nidor.api.datasets import import_, label
     from nidor.api.demo_run import demo
     from nidor.api.live import Person, monitor, record
-    from nidor.api.models import build, calibrate, export, predict
+    from nidor.api.models import build, export, predict
     from nidor.api.simulation import (
         sim,
         simulate_exhaust,

@@ -1,5 +1,5 @@
 from nidor import api
-from nidor.api.models import CalibrateResult
+from nidor.api.calibration import CalibrateResult
 from nidor.cli.options import shows
 from nidor.cli.output import print_table, say
 
