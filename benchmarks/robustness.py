@@ -200,8 +200,15 @@ def strength_row(job: str, fitted: Traces, held: Traces) -> Row:
     text += f"; `best` right {best:.0f}%"
     if "percent" in held.targets:
         far = (np.abs(_amounts(verdicts) - held.targets["percent"]) > 25).mean()
-        text += f"; {table.bounds.astype(bool).mean():.0%} get a bound, and {far:.0%} an amount "
-        text += "over 25 points out"
+        bounds = [verdict.bounds.get("percent", {}) for verdict in verdicts]
+        false = np.mean(
+            [
+                not bound.get("at_least", -np.inf) <= truth <= bound.get("at_most", np.inf)
+                for bound, truth in zip(bounds, held.targets["percent"], strict=True)
+            ]
+        )
+        text += f"; {table.bounds.astype(bool).mean():.0%} get a bound, {false:.0%} a false one, "
+        text += f"and {far:.0%} an amount over 25 points out"
     return Row(job, text, target="at most 3% wrong", met=bool(wrong <= 0.03))
 
 

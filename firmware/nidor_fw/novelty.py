@@ -109,14 +109,15 @@ def strangeness(
 
 @micropython.viper
 def bound(estimates: ptr16, ranges: ptr16, count: int, strength: int) -> None:
-    """Make a bound of each estimate that is out of range. Withhold the rest if the strength is.
+    """Make a bound of each estimate that is out of range.
 
+    At a strength out of range only a bound on that same side is believed.
     For each target, the table holds a nidor_codegen.model.sections.Range.
     """
     for target in range(count):
-        if estimates[target] < ranges[0]:
+        if estimates[target] < ranges[0] and strength <= ranges[5]:
             estimates[target] = AT_MOST | ranges[2] >> 2
-        elif estimates[target] > ranges[1]:
+        elif estimates[target] > ranges[1] and strength >= ranges[4]:
             estimates[target] = AT_LEAST | ranges[3] >> 2
         elif strength < ranges[4] or strength > ranges[5]:
             estimates[target] = NO_ESTIMATE

@@ -85,8 +85,8 @@ def _range(truths: Floats, held_out: Floats, strengths: Floats, slack: float) ->
     margin = min(error, HEADROOM * (most - least)) - slack
     lowest, highest = least + margin if least else 0, most - margin
     bounds = max(lowest, least) + error, min(highest, most) - error
-    room = HEADROOM * np.ptp(strengths) + _STRENGTH_ROOM
-    ends = lowest, highest, *bounds, strengths.min() - room, strengths.max() + room
+    weakest, strongest = strengths.min() - _STRENGTH_ROOM, strengths.max() + _STRENGTH_ROOM
+    ends = lowest, highest, *bounds, weakest, strongest
     return Range(*np.rint(ends).clip(0, TOP).astype(int).tolist())
 
 

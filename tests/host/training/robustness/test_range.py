@@ -69,3 +69,12 @@ def test_a_weakened_gas_is_not_taken_for_one_that_is_itself_weak(shared_data):
     assert (
         {v.label for v in verdicts} == {v.early_label for v in verdicts} == {"ethylene", "unknown"}
     )
+
+
+def test_neat_vinegar_gets_no_small_amount_from_a_model_of_dilutions(shared_data):
+    traces = lab_traces(load_dataset(shared_data / "condiments.csv.gz", "volts"))[0]
+    percent = traces.targets["percent"]
+    neat = traces.take((percent == 100) & (traces.labels == "vinegar"))
+    for verdict in verdicts_of(fit(traces.take(percent <= 60)), neat):
+        assert verdict.amounts == {"percent": None}
+        assert "at_most" not in verdict.bounds.get("percent", {})
