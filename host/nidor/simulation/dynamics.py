@@ -36,16 +36,23 @@ class Kinetics:
     def __init__(self, sensors: int) -> None:
         self._pools = np.zeros((len(_POOL_SHARES), sensors))
 
-    def settle(
-        self, steady: Floats, rise_s: Floats, seconds: float, rows: int
-    ) -> NDArray[np.float32]:
-        """Move towards `steady` for `seconds`, and return `rows` evenly spaced responses."""
+    def approach(self, steady: Floats, rise_s: Floats, seconds: float) -> tuple[Floats, Floats]:
+        """Move towards `steady` for `seconds`, and return the way there, as pools x sensors.
+
+        After t seconds the response is steady + sum(gaps * exp(-t / lags_s)).
+        """
         gap = self._pools - steady
         recovering = np.abs(steady) < np.abs(self._pools)
         lag_s = rise_s * _POOL_SLOWNESS * np.where(recovering, _RECOVERY_SLOWNESS, 1.0)
         self._pools = steady + gap * np.exp(-seconds / lag_s)
+        return gap * _POOL_SHARES, lag_s
 
+    def settle(
+        self, steady: Floats, rise_s: Floats, seconds: float, rows: int
+    ) -> NDArray[np.float32]:
+        """Move towards `steady` for `seconds`, and return `rows` evenly spaced responses."""
+        gaps, lags_s = self.approach(steady, rise_s, seconds)
         time_s = np.linspace(0, seconds, rows, endpoint=False, dtype=np.float32)
-        decay = np.exp((-1 / lag_s).astype(np.float32)[..., None] * time_s)
-        decay *= (gap * _POOL_SHARES).astype(np.float32)[..., None]
+        decay = np.exp((-1 / lags_s).astype(np.float32)[..., None] * time_s)
+        decay *= gaps.astype(np.float32)[..., None]
         return (decay.sum(axis=0) + steady.astype(np.float32)[:, None]).T

@@ -26,11 +26,11 @@ from nidor.simulation.sensor_types import PAPER_SENSORS, sensor_type
 
 MAX_READINGS = 500_000_000  # 2 GB
 MAX_RECORDINGS = 100_000
-_ESP32_ADC = Adc()
+ESP32_ADC = Adc()
 _NIGHT_S = 12 * 3600
 # Assumed: an engine does not repeat itself. Standard deviations of each gas's logarithm.
 _SCATTER_BY_DAY = 0.05
-_SCATTER_BY_SAMPLE = 0.05
+SCATTER_BY_SAMPLE = 0.05
 
 Shares = Mapping[str, float]  # Of each smell in one sample.
 
@@ -86,7 +86,7 @@ def simulate_exhaust(
     purge_s: float = 210,
     unit: int = 0,
     faults: Mapping[str, str] | None = None,
-    adc: Adc | None = _ESP32_ADC,
+    adc: Adc | None = ESP32_ADC,
     seed: int = 0,
 ) -> Dataset:
     """Record each smell `repeats` times, in random order, spread evenly over `days`.
@@ -110,7 +110,7 @@ def simulate_exhaust(
         )
 
     chamber = Chamber(sensors, unit, first_day, seed)
-    load_ohm = np.array([_load_ohm(name) for name in sensors], dtype=np.float32)
+    load_ohm = np.array([load_ohm_for(name) for name in sensors], dtype=np.float32)
     noise = stream("adc", seed, unit, first_day)
     work = (
         sample
@@ -170,7 +170,7 @@ def _bring_samples(
         humidity_pct = morning_pct * np.exp(-0.06 * warming_c) + random.normal(0, 0.5)
         chamber.climate = Climate(morning_c + warming_c, humidity_pct)
         ppm = np.sum([share * today(smell) for smell, share in samples[index].items()], axis=0)
-        yield position, samples[index], ppm * random.lognormal(0, _SCATTER_BY_SAMPLE, len(GASES))
+        yield position, samples[index], ppm * random.lognormal(0, SCATTER_BY_SAMPLE, len(GASES))
 
 
 def _record(chamber: Chamber, timing: _Timing, position: int, label: str, ppm: Floats) -> Recording:
@@ -195,7 +195,7 @@ def _record(chamber: Chamber, timing: _Timing, position: int, label: str, ppm: F
     )
 
 
-def _load_ohm(sensor: str) -> float:
+def load_ohm_for(sensor: str) -> float:
     """The paper gives no loads. These leave room on the side to which each sensor moves."""
     kind = sensor_type(sensor)
     made_for_no2 = min(kind.gases, key=lambda gas: kind.gases[gas][0]) == "NO2"
