@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 _MODULE = "nidor_app"
 _MARK = b"nidor:"
 _HUNG = "%s hung for 5 s, or reset the unit"
+_STARVED = "%s left too little memory for the nose"
 # Less than a host keeps knocking, so that it gets through to a call that swallows Ctrl-C.
 _LONGEST_CALL_MS = const(5000)
 # Where the unit reads without a pause. The log's own write, just before, can take as long.
@@ -95,16 +96,17 @@ class App(Sink):
         self._guard("the import", self._import)
 
     def _import(self) -> None:
-        self._program = __import__(_MODULE)
+        reserve = [0] * _RESERVE_WORDS  # For the way out, if the import takes every other byte.
+        try:
+            self._program = __import__(_MODULE)
+        finally:
+            reserve.clear()
 
     def _guard(self, name: str, call: "Callable[[], object]") -> None:
         rtc = machine.RTC()
-        logs_own = rtc.memory()
-        rtc.memory(logs_own + _MARK + (_HUNG % name).encode())
-        # Afterwards there may be no room for these words, nor for the calls that pass them on.
-        starved = logs_own + _MARK + (name + " left too little memory for the nose").encode()
-        reserve, failure = [0] * _RESERVE_WORDS, None
+        logs_own, failure = rtc.memory(), None
         try:
+            rtc.memory(logs_own + _MARK + (_HUNG % name).encode())
             machine.WDT(timeout=_LONGEST_CALL_MS).feed()
             call()
         except KeyboardInterrupt:
@@ -112,15 +114,13 @@ class App(Sink):
         except BaseException as error:  # Even sys.exit(), which would restart the unit.
             failure = error
         finally:
-            reserve.clear()
+            if _is_heap_full() or (self._program is None and isinstance(failure, MemoryError)):
+                self._program = None  # This makes room to say why.
+                sys.modules.pop(_MODULE, None)
+                rtc.memory(logs_own + _MARK + (_STARVED % name).encode())
+                machine.reset()
             machine.WDT(timeout=WATCHDOG_MS).feed()
             rtc.memory(logs_own)
-        if gc.mem_free() < _LEAST_FREE_BYTES:
-            gc.collect()
-        too_large = self._program is None and isinstance(failure, MemoryError)
-        if too_large or gc.mem_free() < _LEAST_FREE_BYTES:
-            rtc.memory(starved)
-            machine.reset()
         if failure:
             self._report("%s raised %s" % (name, _account(failure)), self._program is None)
 
@@ -133,6 +133,12 @@ class App(Sink):
         self._reported.append(text)
         store("app", json.dumps({"text": text, "stopped": stop}).encode())
         self.events.emit("app", text=text, stopped=stop)
+
+
+def _is_heap_full() -> bool:
+    if gc.mem_free() < _LEAST_FREE_BYTES:
+        gc.collect()
+    return gc.mem_free() < _LEAST_FREE_BYTES
 
 
 def _cause_of_restart() -> "str | None":

@@ -24,6 +24,9 @@ def on_verdict(verdict):
 def on_ambient(air):
     print(json.dumps({"event": "air", "keys": sorted(air)}))
 """
+FRAGMENTS = """import gc
+kept = []
+while (gc.collect(), gc.mem_free())[1] > 13_500: kept.append(bytes(200))"""
 SLEEPS = "while True:\n {0}try: time.sleep(1)\n {0}except: pass"
 
 
@@ -146,8 +149,9 @@ def test_a_slow_program_is_stopped_only_where_it_holds_up_readings(unit):
     [
         in_a_call("while True: kept.append(bytes(500))", "kept = []"),
         in_a_call("pass", "\n".join(f"def f{n}(): return 'text {n} text'" for n in range(600))),
+        in_a_call("kept.append([bytes(200) for _ in range(20)])", FRAGMENTS),
     ],
-    ids=["hoards", "is too large"],
+    ids=["hoards", "is too large", "fragments"],
 )
 def test_a_program_that_fills_the_heap_costs_one_restart(unit, source):
     sim = unit(source)
