@@ -191,18 +191,22 @@ class Link:
         for line in self._lines(code, timeout_s):
             if not line.startswith(wire.MARK):
                 continue
-            try:
-                frame = wire.decode(line)
-            except ValueError as error:
-                if "newer" in str(error):
-                    raise NidorError(
-                        f"{self._name} sends frames of a newer nidor.", "Upgrade nidor."
-                    ) from error
-                if skip_damaged:
-                    continue
-                raise self._damaged() from error
-            yield frame
-            self._repl.line.allow(timeout_s)
+            if frame := self.frame_in(line):
+                yield frame
+                self._repl.line.allow(timeout_s)
+            elif not skip_damaged:
+                raise self._damaged()
+
+    def frame_in(self, line: str) -> tuple[str, bytes] | None:
+        """Its kind and payload, or None if it is damaged."""
+        try:
+            return wire.decode(line)
+        except ValueError as error:
+            if "newer" in str(error):
+                raise NidorError(
+                    f"{self._name} sends frames of a newer nidor.", "Upgrade nidor."
+                ) from error
+            return None
 
     def send(self, kind: str, payload: bytes) -> None:
         """Give the running code a frame on its stdin, which holds only 260 unread bytes."""

@@ -48,9 +48,9 @@ class Monitor(History):
     def _take_line(self, line: str) -> Iterator[dict[str, Any] | None]:
         """A frame may follow something that the app printed with no line end."""
         text, mark, rest = line.rpartition(wire.MARK)
-        try:
-            kind, payload = wire.decode(mark + rest)
-        except ValueError:  # If it was a frame, that costs a point; the log has every verdict.
+        if frame := self.link.frame_in(mark + rest):
+            kind, payload = frame
+        else:  # If it was a frame, that costs a point; the log has every verdict.
             text, kind, payload = line, "", b""
         if text and self.app:
             yield {"event": "print", "text": text}

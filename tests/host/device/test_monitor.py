@@ -9,6 +9,7 @@ from nidor.cli import output
 from nidor.cli.monitor_view import draw, screen
 from nidor.device.flash import flash
 from nidor_codegen.board import load_board
+from nidor_fw import wire
 from tests.support.device import BOARD, device_port, served  # noqa: F401
 
 
@@ -29,6 +30,17 @@ def test_a_fault_is_told_and_the_unit_logs_meanwhile(cli):
     assert "GPIO34 is open" in printed
     assert "GPIO32 14." in printed
     assert "Cycle recorded" in printed
+
+
+def test_a_damaged_frame_is_skipped_and_a_newer_one_is_refused(cli, monkeypatch):
+    with monkeypatch.context() as newer:
+        newer.setattr(wire, "VERSION", "2")
+        frame = wire.encode("G", b"abc")
+    with served(speed=1e5, install=True) as (_, port):
+        monkeypatch.setattr("nidor.device.monitor._WATCH", f"print({frame[:-3]!r})")
+        assert cli("monitor", "--port", port.name).code == 0
+        monkeypatch.setattr("nidor.device.monitor._WATCH", f"print({frame!r})")
+        assert "frames of a newer nidor" in cli("monitor", "--port", port.name).error
 
 
 def test_a_curve_rises_through_its_rows_and_leaves_gaps_blank():
