@@ -17,6 +17,7 @@ BENCHMARKS = (
     "unit",
     "library",
     "field_log",
+    "radio",
     "accuracy",
     "ablation",
     "training",

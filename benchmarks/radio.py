@@ -1,0 +1,170 @@
+"""A unit that publishes: a simulated week against a real mosquitto, and a chip's memory.
+
+With --port and --peer radio=BOARD.toml it flashes that board file, which must be of a classic
+ESP32 with a valve, and whose network and broker must be there.
+"""
+
+import random
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.device import default_model
+from benchmarks.harness import Options, Row, run_alone
+from benchmarks.soak import vehicle
+from nidor.device.flash import flash
+from nidor.device.link import Link, event_in
+from nidor.simulation.board.simulated import SimulatedBoard
+from nidor_codegen.board import Board, load_board
+from nidor_codegen.bundle import build_bundle
+from tests.support.field import events, store_of
+from tests.support.mqtt import Mosquitto, mosquitto
+
+DAYS = 7
+SPARE_BYTES = 16_000
+SPELL_S = 1800  # On average.
+SMELL_S = 40
+SETTLING_S = 3600
+HOST = "depot.local"
+SOUND = {
+    "in_wifi_range": True,
+    "wifi_password": None,
+    "broker_silent": False,
+    "hosts": {HOST: "127.0.0.1"},
+}
+OUTAGES = {
+    "out of range": {"in_wifi_range": False},
+    "wrong password": {"wifi_password": "changed"},
+    "name unknown": {"hosts": {HOST: None}},
+    "packets lost": {"broker_silent": True},
+}
+# With their odds. A seventh of the run, out of range, comes first.
+SPELLS = {"sound": 30, **dict.fromkeys(OUTAGES, 5), "broker stopped": 4, "broker crashed": 2}
+SPELLS["broker wiped"] = 1
+
+# The radio allocates from the IDF's heap, and MicroPython's own is carved out of that. The unit is
+# kept from its broker until it has two verdicts, since one told from the log takes the most memory.
+# A smell is added to its readings, and it stops once the broker has acknowledged both.
+_RUN = """import esp32,json,time,nidor_fw.app
+def started():
+ from nidor_fw.drivers.broker import Broker
+ from nidor_fw.frontend import Frontend
+ from nidor_fw.sinks.mqtt import Mqtt
+ read,work,handle,publish=Frontend.read,Mqtt.work,Mqtt.handle,Broker.publish
+ ticks=made=sent=longest=0
+ def smelling(self,levels):
+  nonlocal ticks
+  read(self,levels);ticks+=ticks>0
+  if 1000<ticks%5000<2500:
+   for at in range(len(levels)):levels[at]+=min(4*(ticks%5000-1000),2000)
+ def counting(self,event):
+  nonlocal ticks,made
+  handle(self,event);made+=event['event']=='verdict';ticks+=event['event']=='ready'
+ def timed(self):
+  nonlocal longest
+  if made>1:
+   began=time.ticks_us();work(self);longest=max(longest,time.ticks_diff(time.ticks_us(),began))
+  if sent>1:
+   lowest=sum(heap[3] for heap in esp32.idf_heap_info(esp32.HEAP_DATA))
+   print(json.dumps({'event':'done','lowest':lowest,'longest_us':longest}))
+ def acknowledged(self,topic,payload,retain=True):
+  nonlocal sent
+  yield from publish(self,topic,payload,retain)
+  sent+=topic=='verdict'
+ Frontend.read,Mqtt.work,Mqtt.handle,Broker.publish=smelling,timed,counting,acknowledged
+nidor_fw.app.main(started)"""
+
+
+def _spell(sim: SimulatedBoard, broker: Mosquitto, kind: str, seconds: float) -> str:
+    sim.world |= SOUND | OUTAGES.get(kind, {})
+    if kind.startswith("broker"):
+        broker.stop(crash=kind != "broker stopped")
+    if kind == "broker wiped":
+        broker.database.unlink(missing_ok=True)
+    sim.held_to_sample = not sim.board.has_valve  # Such a unit meets one smell in each spell.
+    printed = sim.run_for(min(seconds, SMELL_S))
+    sim.held_to_sample = False
+    printed += sim.run_for(max(seconds - SMELL_S, 0))
+    if kind.startswith("broker"):
+        broker.start()
+    return printed
+
+
+def week_row(mode: str, days: float = DAYS, seed: int = 0) -> Row:
+    """What `pull` collects must equal the log, and a subscriber must hear every verdict."""
+    dice, outages = random.Random(seed), 1
+    model, board, air = vehicle(mode)
+    with mosquitto() as broker, TemporaryDirectory() as folder:
+        board = board.model_copy(update=broker.sections(host=HOST))
+        with SimulatedBoard(board, air) as sim:
+            sim.install(build_bundle(model, board, sim.interpreter.arch))
+            printed = _spell(sim, broker, "out of range", days * 86_400 / 7)
+            while sim.time_s < days * 86_400:
+                (kind,) = dice.choices(list(SPELLS), list(SPELLS.values()))
+                outages += kind != "sound"
+                if dice.random() < 0.2:
+                    sim.cut_power()
+                elif dice.random() < 0.2:
+                    sim.cut_power_at_write(dice.randint(1, 40), torn=dice.random() < 0.7)
+                printed += _spell(sim, broker, kind, dice.expovariate(1 / SPELL_S))
+                print(f"\rday {sim.time_s / 86_400:.1f}", end="", file=sys.stderr)
+            sim.cut_power_at_write(1 << 29)
+            printed += _spell(sim, broker, "sound", SETTLING_S)
+            logged = store_of(sim, Path(folder))
+            sim.run_for(2)  # For a record that had only just been made.
+            sent, collected = broker.pull(Path(folder, "sent"))
+            records, heard = logged.records(), [v["recording"] for v in broker.verdicts]
+            pulled = sent.records()[: len(records)], sent.notes()[: len(logged.notes())]
+    cycles = records.loc[records["kind"] != "ambient", "record"].tolist()
+    checks = {
+        "the broker's records differ from the log's": pulled[0].equals(records),
+        "its notes differ": pulled[1].equals(logged.notes()),
+        "pull warns": not collected.warnings,
+        "verdicts are missing or out of order": list(dict.fromkeys(heard))[: len(cycles)] == cycles,
+        "there were no verdicts": bool(cycles),
+        "a tick was late": not records["late_ticks"].any(),
+        "the unit restarted by itself": set(sim.resets) == {"power"},
+        "a sink failed": not any(event["failing"] for event in events(printed, "parts")),
+    }
+    failures = [failure for failure, holds in checks.items() if not holds]
+    return Row(
+        job=f"{days:g} days, {mode}, with {outages} outages and {len(sim.resets) - 1} power cuts "
+        "(simulated board, real mosquitto)",
+        nidor=f"{len(pulled[0]):,} of {len(records):,} records; {len(cycles):,} verdicts, "
+        f"and {len(heard) - len(set(heard))} repeats",
+        result="; ".join(failures) or "equal, in order, no late tick",
+        target="the broker's records equal the log's; no late tick",
+        met=not failures,
+    )
+
+
+def heap_row(board: Board, port: str) -> Row:
+    flash(default_model(), board, port)
+    with Link(port) as link:
+        where = f"{link.device.chip}, MicroPython {link.device.version_text}"
+        for line in link.lines(_RUN, timeout_s=900):
+            print(line, file=sys.stderr)
+            if (said := event_in(line))["event"] == "done":
+                break
+    return Row(
+        job=f"Publishing the default model's verdicts, {'with a' if board.valve else 'with no'} "
+        f"valve ({where})",
+        nidor=f"{said['lowest']:,} B of IDF heap at its lowest",
+        result=f"longest step {said['longest_us'] / 1000:.1f} ms",
+        target=f"at least {SPARE_BYTES:,} B",
+        met=said["lowest"] >= SPARE_BYTES,
+    )
+
+
+def measure(options: Options) -> Iterator[Row]:
+    if options.port and "radio" in options.peers:
+        board = load_board(options.peers["radio"])
+        yield heap_row(board, options.port)
+        yield heap_row(board.model_copy(update={"valve": None}), options.port)
+    yield week_row("timed")
+    yield week_row("ambient")
+
+
+if __name__ == "__main__":
+    run_alone(measure)
