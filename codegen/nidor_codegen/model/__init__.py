@@ -42,6 +42,8 @@ class Model(Checked):
     mixtures: Mixtures | None = None
     # Each class's usual responses, which calibration aims at. No board needs them.
     signatures: tuple[tuple[Feature, ...], ...] = ()
+    # How far below and above them each sensor read in the training groups, in levels.
+    sensitivities: tuple[tuple[int, int], ...] | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -71,6 +73,7 @@ class Model(Checked):
             self.health.require_fit(sensors, 1 + self.trace.bins)
         widths = [len(signature) for signature in self.signatures]
         require(widths in ([], [self.responses] * classes), "each class needs a whole signature")
+        require(len(self.sensitivities or ()) in (0, sensors), "each sensor needs a sensitivity")
         axes = 0
         if self.novelty:
             require(0 < len(self.novelty.gates) == len(self.stages), "each stage needs a gate")

@@ -50,12 +50,12 @@ def predict(
 ) -> PredictResult:
     """Give a verdict on each recording, on this computer or on a board."""
     from nidor.signal.verdicts import load_data_for, predict, warnings_for
-    from nidor.training.robustness.calibration import load_calibration
+    from nidor.training.robustness.carrying import line_for
     from nidor_codegen.model import load_model
 
     trained = load_model(Path(model))
     dataset = load_data_for(trained, Path(data), unit, read_options(reading))
-    line = load_calibration(Path(calibration)).line_for(trained) if calibration else b""
+    line, notes = line_for(trained, calibration)
     interpreter = None
     if on == "host":
         verdicts = predict(trained, dataset, line)
@@ -76,7 +76,7 @@ def predict(
         on,
         trained.simulated or dataset.simulated,
         interpreter,
-        warnings=[*dataset.warnings, *warnings_for(trained, dataset, verdicts)],
+        warnings=[*dataset.warnings, *notes, *warnings_for(trained, dataset, verdicts)],
     )
 
 
@@ -212,17 +212,16 @@ def export(
 
 def _export_library(path: Path, folder: Path, calibration: File | None) -> LibraryResult:
     from nidor.device.c_library import write_library
-    from nidor.training.robustness.calibration import load_calibration
+    from nidor.training.robustness.carrying import line_for
     from nidor_codegen.emit.c.library import READING_UNITS
     from nidor_codegen.model import load_model
 
     model = load_model(path)
-    line = load_calibration(Path(calibration)).line_for(model) if calibration else b""
+    line, warnings = line_for(model, calibration)
     files = write_library(model, folder, line, paths(path, calibration))
     unit, period_us = READING_UNITS[model.trace.signal], model.trace.period_us
-    return LibraryResult(
-        folder, files, model.hash, model.labels, model.sensors, unit, period_us, bool(line)
-    )
+    about = model.hash, model.labels, model.sensors, unit, period_us
+    return LibraryResult(folder, files, *about, bool(line), warnings=warnings)
 
 
 def _export_dataset(path: Path, language: str | None, output: File | None) -> ExportResult:

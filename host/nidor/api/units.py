@@ -85,7 +85,8 @@ def status(*, port: Port = None) -> StatusResult:
         warnings.append(f"The last update was rolled back: {unit['rolled_back']}.")
     if unit["model"] and unit["calibrated_for"] not in (None, unit["model"]):
         warnings.append(
-            "The unit's calibration is for another model, and unused. Flash this one again."
+            "The unit's calibration is for another model, and is set aside. Flashing again "
+            "uses it or says why not; `nidor calibrate` replaces or clears it."
         )
     if unit["on_trial"]:
         warnings.append(

@@ -4,6 +4,7 @@ from nidor.core.errors import NidorError
 from nidor.device.link import Link
 from nidor.device.upload import Uploader
 from nidor.training.robustness.calibration import Calibration, parse_calibration
+from nidor.training.robustness.carrying import carried_to
 from nidor_codegen.model import Model
 from nidor_fw.calibration import PATH
 
@@ -36,14 +37,16 @@ def store_calibration(model: Model, calibration: Calibration | None, port: str |
 
 
 def refit_calibration(link: Link, model: Model) -> list[str]:
-    """After an update, fit the unit's stored references to its new model. Returns warnings."""
+    """After an update, fit the unit's references to its new model. Returns warnings.
+
+    If they do not serve it, the file stays as it is. Firmware passes over another model's.
+    """
+    content = link.read_file(PATH)
     try:
-        stored = parse_calibration(link.read_file(PATH), "The unit's calibration")
-        refitted = stored.for_model(model)
-    except NidorError as error:
-        return [f"The unit keeps its calibration, but this model runs without it. {error}"]
-    if refitted is not stored:
-        # The references that this model has no use for may serve the next.
-        whole = refitted.board_line() + stored.to_bytes().splitlines(keepends=True)[1]
-        Uploader(link).put(PATH, whole)
-    return []
+        stored = parse_calibration(content, "The unit's calibration")
+        carried, warnings = carried_to(model, stored)
+    except NidorError as reason:
+        return [f"The unit's calibration is set aside, and this model runs without it. {reason}"]
+    if carried is not stored:
+        Uploader(link).put(PATH, carried.to_bytes())
+    return warnings

@@ -1,6 +1,6 @@
 """Verdicts for recordings, from the firmware's own code.
 
-A `calibration` here is the line that a unit stores: `Calibration.line_for(model)`.
+A `calibration` here is the line that a unit stores: `Calibration.board_line()`.
 """
 
 from array import array

@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -21,6 +22,7 @@ from nidor.signal.readings import is_cut_short
 from nidor.signal.responses import Responses, responses_of
 from nidor.signal.traces import Traces, traces_of
 from nidor.signal.verdicts import verdicts_of
+from nidor.training.robustness.sensitivity import sensitivity
 from nidor.training.robustness.transfer import (
     NOISE_LEVELS,
     Fit,
@@ -46,7 +48,8 @@ MAX_FILE_BYTES = 50_000_000
 MOST_GAIN = 7.9
 SENSORS_PER_WEAK = 8
 MAX_CHECKS = 10  # Folds, when the firmware judges references that a correction has not seen.
-_FOR_THE_HOST = {"sensors", "trace", "references"}
+_fit_capped: Fit = partial(fit_gains, most_gain=MOST_GAIN)
+_FOR_THE_HOST = {"sensors", "trace", "references", "trained"}
 
 
 class Reference(Checked):
@@ -55,6 +58,13 @@ class Reference(Checked):
     temperature_c: float | None
     humidity_pct: float | None
     levels: tuple[Level, ...]
+
+
+class Trained(Checked):
+    """The training data of the model that the references were first given for."""
+
+    groups: tuple[str, ...]
+    spans: tuple[tuple[int, int], ...]  # Of each sensor's sensitivity, from the references'.
 
 
 class Calibration(Checked):
@@ -71,6 +81,7 @@ class Calibration(Checked):
     sensors: tuple[Name, ...] = Field(min_length=1)
     trace: TraceSpec
     references: tuple[Reference, ...] = Field(min_length=1)
+    trained: Trained | None = None  # Version 1 has none.
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -83,6 +94,7 @@ class Calibration(Checked):
         require(len(self.offsets or ()) in (0, corrected), "each sensor needs an offset")
         sizes = {len(reference.levels) for reference in self.references}
         require(sizes == {sensors * slots}, "a reference is incomplete")
+        require(not self.trained or len(self.trained.spans) == sensors, "a span is missing")
         return self
 
     def board_line(self) -> bytes:
@@ -107,13 +119,6 @@ class Calibration(Checked):
             temperature_c=column("temperature_c", float),
             humidity_pct=column("humidity_pct", float),
         )
-
-    def for_model(self, model: Model) -> "Calibration":
-        """This calibration; for a retrained model, one fitted again from the same references."""
-        return self if self.model == model.hash else calibrate(model, self.traces())
-
-    def line_for(self, model: Model) -> bytes:
-        return self.for_model(model).board_line()
 
 
 def parse_calibration(content: bytes, origin: object = "The calibration") -> Calibration:
@@ -188,7 +193,7 @@ def _fit_sound(weak: Integers, seen: Floats, wanted: Floats, classes: Integers) 
     """The `weak` sensors are left as they are."""
     wanted = wanted.copy()
     wanted[:, weak] = seen[:, weak]
-    return fit_gains(seen, wanted, classes, MOST_GAIN)
+    return _fit_capped(seen, wanted, classes)
 
 
 def _integers(values: Floats) -> list[int]:
@@ -218,12 +223,17 @@ def _views(model: Model) -> list[View]:
     return [to_novelty, to_classifier]
 
 
+def compared(model: Model, traces: Traces) -> tuple[Floats, Floats, Integers]:
+    """The signed responses of `traces`, those of the model's classes, and the class of each."""
+    seen = responses_of(traces.read_by(model), model.compensation) - float(ZERO)
+    classes = np.array([model.classes.index(label) for label in traces.labels])
+    return seen, np.reshape(model.signatures, (-1, *seen.shape[1:])) - float(ZERO), classes
+
+
 def calibrate(model: Model, references: Dataset | Traces) -> Calibration:
     """Fit the correction that takes labelled references to their classes' usual responses."""
     traces = _usable(model, references)
-    seen = responses_of(traces.read_by(model), model.compensation) - float(ZERO)
-    classes = np.array([model.classes.index(label) for label in traces.labels])
-    signatures = np.reshape(model.signatures, (-1, *seen.shape[1:])) - float(ZERO)
+    seen, signatures, classes = compared(model, traces)
     fit: Fit = fit_offsets
     if not model.trace.steady:
         fit = partial(_fit_sound, _beyond_mending(model, seen, signatures[classes]))
@@ -244,6 +254,15 @@ def calibrate(model: Model, references: Dataset | Traces) -> Calibration:
     return whole(np.ones(len(traces), bool)) if right > len(traces) / 2 else cautious
 
 
+def gains_alone(model: Model, traces: Traces) -> Calibration:
+    """The whole correction but for the mixing, which alone can make classes change places."""
+    seen, signatures, classes = compared(model, traces)
+    fitted = (fit_offsets if model.trace.steady else _fit_capped)(
+        seen, signatures[classes], classes
+    )
+    return _stored(model, traces, replace(fitted, mixing=None))
+
+
 def checks_of(references: Traces) -> list[Flags]:
     """The references to leave out, in turn."""
     checks = np.arange(len(references)) % MAX_CHECKS
@@ -258,6 +277,17 @@ def leaves_most_unknown(model: Model, calibration: Calibration) -> bool:
 def _labels(model: Model, traces: Traces, calibration: Calibration) -> list[str]:
     with progress.shown_by(None):
         return [verdict.label for verdict in verdicts_of(model, traces, calibration.board_line())]
+
+
+def _trained(model: Model, traces: Traces) -> Trained:
+    seen, signatures, classes = compared(model, traces)
+    own = sensitivity(seen, signatures[classes], model.trace.steady)
+    spans = np.array(model.sensitivities or [(0, 0)]) - own[:, None]
+    groups = model.training.get("groups")
+    return Trained(
+        groups=tuple(map(str, groups)) if isinstance(groups, list) else (),
+        spans=np.rint(spans).astype(int).tolist(),
+    )
 
 
 def _stored(model: Model, traces: Traces, transfer: Transfer) -> Calibration:
@@ -277,6 +307,7 @@ def _stored(model: Model, traces: Traces, transfer: Transfer) -> Calibration:
         limit_pct=round(100 * math.hypot(1, transfer.share)),
         sensors=model.sensors,
         trace=model.trace,
+        trained=_trained(model, traces),
         references=tuple(
             Reference(
                 name=name,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from nidor import progress
+from nidor.core.arrays import Integers
 from nidor.core.errors import NidorError
 from nidor.core.wording import some
 from nidor.data.recording import Dataset
@@ -20,6 +21,7 @@ from nidor.training.robustness.calibration import (
     Calibration,
     calibrate,
     checks_of,
+    gains_alone,
     leaves_most_unknown,
 )
 from nidor_codegen.model import RESERVED_LABELS, Model
@@ -54,14 +56,16 @@ class Calibrated:
         }
 
 
-def _right(traces: Traces, verdicts: list[Verdict]) -> int:
-    return int((traces.labels == [verdict.best for verdict in verdicts]).sum())
+def _right(traces: Traces, verdicts: list[Verdict]) -> Integers:
+    """How many have their own label as their verdict, and how many as their nearest class."""
+    named = np.array([(verdict.label, verdict.best) for verdict in verdicts])
+    return (named == traces.labels[:, None]).sum(axis=0)
 
 
-def _right_held_out(model: Model, traces: Traces) -> int | None:
+def _right_held_out(model: Model, traces: Traces) -> Integers | None:
     if len(traces) <= MIN_REFERENCES:
         return None
-    right = 0
+    right = np.zeros(2, int)
     for check in checks_of(traces):
         held, others = traces.take(check), traces.take(~check)
         try:
@@ -81,15 +85,15 @@ def _refuse_dead_sensors(verdicts: list[Verdict]) -> None:
                 )
 
 
-def _refuse_swapped_labels(labels: list[str], verdicts: list[Verdict]) -> None:
+def _refuse_swapped_labels(labels: list[str], names: list[str]) -> None:
     """Drift can move one class onto another, but does not make classes change places.
 
     A correction would, and from then on the unit would name them wrongly with confidence.
     """
     named: dict[str, set[str]] = {}
-    for label, verdict in zip(labels, verdicts, strict=True):
-        if verdict.label not in RESERVED_LABELS:
-            named.setdefault(label, set()).add(verdict.label)
+    for label, name in zip(labels, names, strict=True):
+        if name not in RESERVED_LABELS:
+            named.setdefault(label, set()).add(name)
     try:
         TopologicalSorter({label: to for label, to in named.items() if label not in to}).prepare()
     except CycleError as error:
@@ -106,12 +110,15 @@ def checked_calibration(model: Model, references: Dataset | Traces) -> Calibrate
     with progress.task("Checking the calibration"), progress.shown_by(None):
         verdicts = verdicts_of(model, traces)
         _refuse_dead_sensors(verdicts)
-        _refuse_swapped_labels(traces.labels.tolist(), verdicts)
+        _refuse_swapped_labels(traces.labels.tolist(), [verdict.label for verdict in verdicts])
+        # As they stand, another unit's references are all unknown.
+        scaled = verdicts_of(model, traces, gains_alone(model, traces).board_line())
+        _refuse_swapped_labels(traces.labels.tolist(), [verdict.best for verdict in scaled])
         before, after = _right(traces, verdicts), _right_held_out(model, traces)
-    if after is not None and after < before - max(1, len(traces) // 10):
+    if after is not None and (lost := (before - after).max()) > max(1, len(traces) // 10):
         raise NidorError(
-            f"This calibration would make things worse: {after} of {len(traces)} references are "
-            f"named rightly with it, and {before} without.",
+            f"This calibration would make things worse: {lost} fewer of the {len(traces)} "
+            "references come out right with it.",
             "Check their labels, and that they are about as strong as the training samples were.",
         )
     warnings = []
@@ -129,7 +136,9 @@ def checked_calibration(model: Model, references: Dataset | Traces) -> Calibrate
         warnings.append(
             f"There is no reference of {', '.join(missing)}. Two of each class is best."
         )
-    return Calibrated(calibration, before, after, warnings)
+    return Calibrated(
+        calibration, int(before[0]), None if after is None else int(after[0]), warnings
+    )
 
 
 def calibrate_from(model: Model, path: Path, unit: str | None = None) -> Calibrated:

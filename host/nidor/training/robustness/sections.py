@@ -14,6 +14,7 @@ from nidor.training.robustness.health import fit_health
 from nidor.training.robustness.mixtures import fit_mixtures
 from nidor.training.robustness.novelty import fit_novelty
 from nidor.training.robustness.regions import Design
+from nidor.training.robustness.sensitivity import sensitivity_spans
 from nidor_codegen.model import Model
 from nidor_codegen.model.sections import Map, Novelty
 from nidor_fw.som import INPUT_TOP
@@ -45,4 +46,5 @@ def add_sections(
             targets=fit_targets(cycles, novelty.curve),
             mixtures=fit_mixtures(cycles),
             signatures=cycles.signatures.reshape(len(model.classes), -1).tolist(),
+            sensitivities=sensitivity_spans(cycles),
         )

@@ -29,6 +29,10 @@ SECOND_UNIT = short_exhaust(repeats=8, days=2, unit=1, seed=2)
 LOADS = "__import__('nidor_fw.calibration').calibration.load(__import__('nidor_fw.nose').nose.Nose(__import__('nidor_model')))"  # noqa: E501
 
 
+def labels_of(dataset):
+    return [recording.label for recording in dataset.recordings]
+
+
 def share_named(verdicts):
     return np.mean(
         [v.label == r.label for v, r in zip(verdicts, SECOND_UNIT.recordings, strict=True)]
@@ -171,7 +175,9 @@ def test_the_command_stores_it_on_the_unit_where_it_follows_a_retrained_model(cl
     with served(model=model) as (_, port):
         arguments = ("calibrate", tmp_path / "model.json", "--port", port.name, "--json")
         result = cli(*arguments, table, "-o", file).json
-        assert result["right_after"] >= max(9, result["right_before"])
+        named = [v.label for v in predict(model, REFERENCES)]
+        assert result["right_before"] == np.sum(np.array(named) == labels_of(REFERENCES)) < 5
+        assert result["right_after"] >= 8
         retrained = model.replace(training={"again": True})
         with Link(port.name) as link:
             assert link.read_file(PATH) == file.read_bytes()
@@ -180,7 +186,7 @@ def test_the_command_stores_it_on_the_unit_where_it_follows_a_retrained_model(cl
             assert parse_calibration(link.read_file(PATH)).model == retrained.hash
             assert link.evaluate(f"len({LOADS})") == 0
             slower = model.replace(trace=model.trace.model_copy(update={"period_us": 10**6}))
-            assert "runs without it" in refit_calibration(link, slower)[0]
+            assert "set aside" in refit_calibration(link, slower)[0]
         assert cli(*arguments, "--clear").json["cleared"]
     verdicts = cli("predict", tmp_path / "model.json", table, "--calibration", file, "--json").json
     expected = predict(model, REFERENCES, parse_calibration(file.read_bytes()).board_line())
