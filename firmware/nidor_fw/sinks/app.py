@@ -49,7 +49,7 @@ class App(Sink):
         """It must come before the log, which renews the RTC's memory."""
         self._program: Any = None
         self._calls: list[tuple[str, Event]] = []
-        self._has_model = self._pauses = False
+        self._has_model = self._pauses = self._starved = False
         self._slow_calls = 0
         self._reported: list[str] = []
         self._restarted_for = _cause_of_restart()
@@ -60,6 +60,8 @@ class App(Sink):
             self._has_model, self._pauses = bool(event["model"]), event["mode"] == "timed"
             self._start()
         elif kind == "ambient" or (kind == "verdict" and self._has_model):
+            # Its timers take memory too, and so does the nose after the import.
+            self._starved = bool(self._program) and event["free_heap"] < _LEAST_FREE_BYTES
             self._queue("on_" + kind, event)
 
     def _queue(self, name: str, event: "Event") -> None:
@@ -71,6 +73,8 @@ class App(Sink):
             self._calls.append((name, facts))
 
     def work(self) -> None:
+        if self._starved:
+            self._restart("the program", machine.RTC().memory())
         if not self._calls:
             return
         name, facts = self._calls.pop(0)
@@ -115,14 +119,17 @@ class App(Sink):
             failure = error
         finally:
             if _is_heap_full() or (self._program is None and isinstance(failure, MemoryError)):
-                self._program = None  # This makes room to say why.
-                sys.modules.pop(_MODULE, None)
-                rtc.memory(logs_own + _MARK + (_STARVED % name).encode())
-                machine.reset()
+                self._restart(name, logs_own)
             machine.WDT(timeout=WATCHDOG_MS).feed()
             rtc.memory(logs_own)
         if failure:
             self._report("%s raised %s" % (name, _account(failure)), self._program is None)
+
+    def _restart(self, name: str, logs_own: bytes) -> None:
+        self._program = None  # This makes room to say why.
+        sys.modules.pop(_MODULE, None)
+        machine.RTC().memory(logs_own + _MARK + (_STARVED % name).encode())
+        machine.reset()
 
     def _report(self, text: str, stop: bool) -> None:
         if stop:

@@ -164,6 +164,21 @@ def test_a_program_that_fills_the_heap_costs_one_restart(unit, source):
     assert sim.resets == ["power", "hard"]
 
 
+def test_memory_that_is_taken_outside_a_call_counts_too(unit):
+    source = f"""import gc
+from nidor_fw.loop import Loop
+begin = Loop.begin
+def like_a_timer(loop):
+    exec({FRAGMENTS.replace("13_500", "10_000")!r}, globals())
+    begin(loop)
+Loop.begin, on_verdict = like_a_timer, len"""
+    sim = unit(source, valve=None)
+    if not sim.interpreter.is_micropython:
+        pytest.skip("only MicroPython has a limited heap")
+    (trouble,) = events(sim.run_for(WARM_UP_S + 70), "app", "error")
+    assert trouble["text"] == "the program left too little memory for the nose"
+
+
 def test_flashing_keeps_the_app_until_it_is_removed_and_the_host_sees_it_hang(cli, unit, tmp_path):
     sim = unit()
     (model := tmp_path / "model.json").write_text(exhaust_model().to_json())
