@@ -13,6 +13,7 @@ _NOISY_PCT = 5.0
 _MOVED_PCT = 1.0
 _SIGNIFICANT = 5  # Times the scatter. One step of a coarse converter makes 4.
 _ROUNDS_TO_BE_STUCK = 3
+_MOST_PARTS = 100  # Of the 112 addresses that a scan tries.
 
 ADVICE = {
     "no reply": "Check its 3.3 V and ground, that SDA and SCL are not swapped, and its kind and "
@@ -35,6 +36,8 @@ class Chip(NamedTuple):
 
 
 def bus_text(answering: Sequence[int]) -> str:
+    if len(answering) > _MOST_PARTS:
+        return "every I2C address seems to answer, as when SDA is shorted to ground"
     addresses = ", ".join(f"{address:#04x}" for address in answering)
     return f"I2C has parts at {addresses}" if answering else "nothing answers on I2C"
 
@@ -51,6 +54,8 @@ def diagnose_digital(
     railed = at_rail(levels)
     if is_silent and chip.trouble:
         return "too cold" if "heater" in chip.trouble else "no reply", chip.trouble
+    if is_silent and len(answering) > _MOST_PARTS:
+        return "no reply", bus_text(answering)
     if is_silent and chip.address in answering:
         return "no reply", f"a part is at {chip.address:#04x}, but it gives no reading"
     if is_silent:

@@ -6,7 +6,6 @@ another: no port, path, chip id, date, place, network, class or model.
 
 import json
 import platform
-import re
 import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
@@ -30,7 +29,6 @@ FORMAT, VERSION = "nidor-doctor", 1
 KIND = marked("a report of nidor doctor", rf'^{{\s*"format": "{FORMAT}"')
 _PACKAGES = ("nidor", "esptool", "mpremote", "mpy-cross", "pyserial")
 _NOISE_S = 5
-_PIN = re.compile(r"\b(GPIO|A|CH?)\d+$")  # Without the name that its owner gave the converter.
 _CHIP = "[getattr(sys.implementation,'_build',None),machine.freq(),os.statvfs('/')]"
 
 
@@ -46,6 +44,7 @@ class Report:
             **dict(_versions()),
         }
         self._names: dict[str, str] = {}
+        self._kinds: dict[str, str] = {}  # By the name that its owner gave each converter.
 
     def text(self) -> str:
         return json.dumps(self._facts, indent=1) + "\n"
@@ -67,8 +66,9 @@ class Report:
     def add_board(self, link: Link) -> None:
         if text := board_copy(link):
             board = tomllib.loads(text)
+            self._kinds = {name: each["kind"] for name, each in board.get("converters", {}).items()}
             self._facts["board"] = {
-                "converters": [each["kind"] for each in board.get("converters", {}).values()],
+                "converters": list(self._kinds.values()),
                 "parts": [heading for heading in OPTIONAL_PARTS if heading in board],
                 "i2c_hz": board.get("i2c", {}).get("frequency_hz"),
             }
@@ -91,13 +91,14 @@ class Report:
         for index, (sensor, socket) in enumerate(zip(rig.sensors, rig.inputs, strict=True)):
             for subject in (sensor, f"{sensor} on {socket}"):
                 self._names[subject] = f"channel {index + 1}"
-            part, pin = find_sensor_type(sensor), _PIN.search(socket)
+            part, (converter, _, pin) = find_sensor_type(sensor), socket.rpartition(".")
             self._facts["channels"].append(
                 {
                     "part": part and part.name,
-                    "input": pin and pin[0],
+                    "converter": self._kinds.get(converter),
+                    "input": pin,
                     "circuit": circuits[index],
-                    **_noise(stream, index),
+                    **_noise(stream, index, in_volts=bool(circuits[index])),
                 }
             )
 
@@ -117,17 +118,19 @@ def _versions() -> Iterator[tuple[str, str | None]]:
             yield package, None
 
 
-def _noise(stream: Stream, index: int) -> dict[str, float]:
+def _noise(stream: Stream, index: int, in_volts: bool) -> dict[str, float]:
     """About a straight line, spikes and all. Millivolts are the sensor's, before any divider."""
     good = ~at_rail(stream.levels[:, index])
     figures = {"out_of_range_share": round(1 - float(good.mean()), 3)}
     if good.sum() > 2:
-        time_s, mv = stream.time_s[good], 1000 * from_levels(stream.levels[good, index], "volts")
-        scatter = mv - np.polyval(np.polyfit(time_s, mv, 1), time_s)
+        time_s, levels = stream.time_s[good], stream.levels[good, index]
+        values = 1000 * from_levels(levels, "volts") if in_volts else from_levels(levels, "ohms")
+        scatter = values - np.polyval(np.polyfit(time_s, values, 1), time_s)
+        unit = "mv" if in_volts else "ohm"
         figures |= {
-            "rest_mv": round(float(np.median(mv)), 2),
-            "noise_mv": round(float(scatter.std()), 3),
-            "noise_pct": round(float(100 * scatter.std() / np.median(mv)), 3),
-            "largest_spike_mv": round(float(np.abs(scatter).max()), 2),
+            f"rest_{unit}": round(float(np.median(values)), 2),
+            f"noise_{unit}": round(float(scatter.std()), 3),
+            "noise_pct": round(float(100 * scatter.std() / np.median(values)), 3),
+            f"largest_spike_{unit}": round(float(np.abs(scatter).max()), 2),
         }
     return figures

@@ -1,12 +1,17 @@
+import json
+
 import numpy as np
 import pytest
 
 from nidor.device.digital_checks import Chip, diagnose_digital
 from nidor.device.doctor import examine
+from nidor.device.report import Report
 from nidor.signal.levels import to_levels
 from nidor.simulation.board.port import serve
 from nidor.simulation.board.simulated import SimulatedBoard
+from nidor_codegen.board.file import board_toml
 from nidor_codegen.bundle import build_bundle
+from nidor_codegen.layout import BOARD_COPY
 from tests.support.boards import digital_board
 
 TIME_S = np.arange(500) / 50
@@ -53,3 +58,22 @@ def test_doctor_says_where_a_chip_answers_and_what_it_is():
     assert found["grove.GM102B"].detail == "nothing is at 0x55; I2C has parts at 0x08, 0x59, 0x77"
     assert found["sgp.SRAW_VOC"].state == "ok"
     assert "0x77" in found["climate"].detail
+
+
+def test_a_bus_on_which_every_address_answers_is_called_shorted():
+    chip, scan = Chip(0x77, 1000, ""), range(0x08, 0x78)
+    assert "SDA is shorted" in diagnose_digital(TIME_S, held(1), chip, False, True, scan)[1]
+
+
+def test_a_report_says_which_chip_a_channel_is_and_gives_its_ohms():
+    board, report = digital_board(secret="sgp40"), Report()
+    with SimulatedBoard(board) as sim:
+        bundle = build_bundle(None, board, sim.interpreter.arch)
+        bundle.files[BOARD_COPY] = board_toml(board).encode()
+        sim.install(bundle)
+        with serve(sim, speed=100) as port:
+            (found,) = [each for each in examine(port.name, 3, report) if "secret" in each.subject]
+    (channel,) = json.loads(report.text())["channels"]
+    assert (channel["converter"], channel["input"]) == ("sgp40", "SRAW_VOC")
+    assert channel["rest_ohm"] == pytest.approx(1000 * float(found.detail.split()[0]), rel=0.02)
+    assert "secret" not in report.text()
