@@ -118,3 +118,14 @@ def test_the_manuals_diagram_and_example_are_current(tmp_path):
     example = re.search(r"```toml\n(.*?)```", (docs / "boards.md").read_text("utf-8"), re.S)[1]
     (tmp_path / "example.toml").write_text(example)
     assert load_board(tmp_path / "example.toml").sensors == ("TGS2600", "MP135")
+
+
+def test_a_groves_red_lead_is_not_sent_to_the_heaters_supply():
+    mq, grove = load_board("mq-starter"), load_board("grove-multichannel")
+    both = {
+        "converters": mq.converters | grove.converters,
+        "channels": mq.channels + grove.channels,
+    }
+    drawn = texts(wiring_svg(mq.model_copy(update=both)))
+    assert "5 V supply" in drawn
+    assert [text for text in drawn if re.search(r"\bred\b", text or "")] == ["VCC (red)"]
