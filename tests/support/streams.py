@@ -4,11 +4,12 @@ from array import array
 
 import numpy as np
 
-from nidor.device.c_library import News
 from nidor.signal.readings import readings
+from nidor.signal.stream import News
 from nidor.signal.verdicts import Outcome
 from nidor_codegen.emit.c.library import build_nose
 from nidor_codegen.emit.tables import tables_of
+from nidor_fw.cycle import ONSET
 
 
 def unbroken_air(model, dataset):
@@ -32,5 +33,6 @@ def in_python(model, air, calibration=b""):
         if event := feeder.feed_levels(array("H", levels)):
             features, faults = nose.features[: tables.FEATURES], feeder.loop.watch.faults
             held = (trace.values, features, nose.verdict, faults, nose.estimates)
-            found.append(News(tick, event, Outcome(*map(tuple, held))))
+            lead_ticks = feeder.loop.ambient.lead_ticks if event == ONSET else 0
+            found.append(News(tick, event, lead_ticks, Outcome(*map(tuple, held))))
     return found

@@ -17,8 +17,10 @@ _HOMES = {
     "datasets": "import_ label",
     "demo_run": "demo",
     "live": "Person monitor record",
-    "models": "build export predict",
-    "simulation": "sim simulate_exhaust simulate_scenario simulate_score simulate_survey",
+    "models": "build export",
+    "prediction": "predict",
+    "simulation": "sim simulate_drive simulate_exhaust simulate_scenario simulate_score "
+    "simulate_survey",
     "surveys": "pmf survey",
     "training": "compare train",
     "units": "doctor flash pull status",
@@ -40,9 +42,11 @@ if TYPE_CHECKING:
     from nidor.api.datasets import import_, label
     from nidor.api.demo_run import demo
     from nidor.api.live import Person, monitor, record
-    from nidor.api.models import build, export, predict
+    from nidor.api.models import build, export
+    from nidor.api.prediction import predict
     from nidor.api.simulation import (
         sim,
+        simulate_drive,
         simulate_exhaust,
         simulate_scenario,
         simulate_score,

@@ -1,83 +1,22 @@
-"""Using a model: its verdicts, its firmware, and its forest in other languages."""
+"""Using a model: its firmware, and its forest in other languages."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Unpack
+from typing import TYPE_CHECKING, Annotated
 
 from nidor.api.outputs import EXPORTED_FOREST
-from nidor.api.reading import RecordingTable, read_options
 from nidor.api.results import Document, Result
 from nidor.api.signatures import AppFile, BoardName, File, Help, ModelFile, checked, paths
 from nidor.core.errors import NidorError, Option
 from nidor.core.files import all_or_nothing, claim, write_text
 
 if TYPE_CHECKING:
-    from nidor.signal.verdicts import Verdict
     from nidor_codegen.board import Board
     from nidor_codegen.bundle import Bundle
     from nidor_codegen.model import Model
 
 EDGE_IMPULSE = "edge-impulse"
-_Unit = Annotated[str | None, Help("A table's unit: volts, ohms or counts. Default: the model's.")]
 _Calibration = Annotated[File | None, Help("A file from nidor calibrate, to apply.")]
-
-
-@dataclass
-class PredictResult(Result):
-    verdicts: list["Verdict"]
-    truths: list[str | None]  # Each recording's own label.
-    model: str  # Its hash.
-    on: str
-    simulated: bool
-    interpreter: str | None  # Of the simulated board.
-
-    def document(self) -> Document:
-        about = self._fields("model", "on", "simulated", "warnings")
-        return {"verdicts": [asdict(verdict) for verdict in self.verdicts]} | about
-
-
-@checked
-def predict(
-    model: ModelFile,
-    data: Annotated[File, Help("A dataset folder or a recording table.")],
-    *,
-    on: Annotated[
-        str, Help("host, sim (the simulated board), c (the C library), or a board's serial port.")
-    ] = "host",
-    unit: _Unit = None,
-    calibration: _Calibration = None,
-    **reading: Unpack[RecordingTable],
-) -> PredictResult:
-    """Give a verdict on each recording, on this computer or on a board."""
-    from nidor.signal.verdicts import load_data_for, predict, warnings_for
-    from nidor.training.robustness.carrying import line_for
-    from nidor_codegen.model import load_model
-
-    trained = load_model(Path(model))
-    dataset = load_data_for(trained, Path(data), unit, read_options(reading))
-    line, notes = line_for(trained, calibration)
-    interpreter = None
-    if on == "host":
-        verdicts = predict(trained, dataset, line)
-    elif on == "c":
-        from nidor.device.c_library import predict_in_c
-
-        verdicts = predict_in_c(trained, dataset, line)
-    else:
-        from nidor.device.replay import predict_on
-        from nidor.simulation.board.interpreter import find_interpreter
-
-        verdicts = predict_on(trained, dataset, None if on == "sim" else on, line)
-        interpreter = find_interpreter().description if on == "sim" else None
-    return PredictResult(
-        verdicts,
-        [recording.label for recording in dataset.recordings],
-        trained.hash,
-        on,
-        trained.simulated or dataset.simulated,
-        interpreter,
-        warnings=[*dataset.warnings, *notes, *warnings_for(trained, dataset, verdicts)],
-    )
 
 
 @dataclass

@@ -3,17 +3,19 @@
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from nidor.api.results import Document, NextStep, Result
 from nidor.api.signatures import BoardName, File, Help, ReportFolder, checked
-from nidor.core.errors import Option
+from nidor.core.errors import NidorError, Option
 from nidor.core.files import all_or_nothing
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from nidor.simulation.drive import Plume
 
 _Seed = Annotated[int, Help("The same seed gives the same data.", min=0)]
 _Seconds = Annotated[float, Help("", "SECONDS")]
@@ -30,9 +32,11 @@ class SimulatedUnit(Result):
     board: str
     interpreter: str
     wait: Callable[[], None]  # Until Ctrl-C, or until the work is cancelled.
+    plumes: "Sequence[Plume] | None" = None  # Of a drive, by the board's time.
 
     def document(self) -> Document:
-        return self._fields("port", "board", "interpreter")
+        truth = {} if self.plumes is None else {"plumes": [*map(asdict, self.plumes)]}
+        return self._fields("port", "board", "interpreter") | truth
 
 
 @checked
@@ -50,6 +54,9 @@ def sim(
     unit: Annotated[
         str | None, Help("The unit of an {} table: volts, ohms or counts.", mentions=Option("air"))
     ] = None,
+    drive: Annotated[
+        float | None, Help("Breathe a simulated drive of this length, from power-up.", "HOURS")
+    ] = None,
     speed: Annotated[
         float, Help("Run its clock up to this many times as fast.", min=0.01, max=1e6)
     ] = 1.0,
@@ -64,19 +71,23 @@ def sim(
 ) -> Iterator[SimulatedUnit]:
     """Serve a simulated ESP32 on a serial port, for any nidor command or mpremote."""
     from nidor.data.dataset import load_dataset
+    from nidor.simulation.board.air import RoadAir
     from nidor.simulation.board.lab import open_lab
     from nidor_codegen.board import load_board
 
+    if air and drive is not None:
+        raise NidorError(f"{Option('air')} and {Option('drive')} both give the air.", "Give one.")
     wiring = load_board(board)
     dataset = load_dataset(Path(air), unit) if air else None
     faults = [f"{sensor}={kind}".rstrip("=") for sensor, kind in (fault or {}).items()]
     image = Path(flash) if flash else None
-    with open_lab(wiring, dataset, image, speed, socket, faults) as (simulated, port):
+    with open_lab(wiring, dataset, image, speed, socket, faults, drive) as (simulated, port):
         yield SimulatedUnit(
             port.name,
             wiring.name,
             simulated.interpreter.description,
             port.wait,
+            simulated.air.drive.plumes if isinstance(simulated.air, RoadAir) else None,
             warnings=dataset.warnings if dataset else (),
             next_steps=[NextStep("doctor", port=port.name)],
         )
@@ -154,6 +165,56 @@ def simulate_exhaust(
     skipped = len(dataset.recordings) - written
     step = NextStep("train", output, unit=None if output.is_dir() else "ohms", output="model.json")
     return ExhaustResult(output, written, skipped, dataset.sensors, dataset.unit, next_steps=[step])
+
+
+@dataclass
+class DriveResult(_Simulated):
+    hours: float
+    sensors: tuple[str, ...]
+    unit: str
+    plumes: "Sequence[Plume]"
+
+    def document(self) -> Document:
+        return self._marked("hours", "sensors", "unit") | {"plumes": [*map(asdict, self.plumes)]}
+
+
+@checked
+def simulate_drive(
+    *,
+    output: Annotated[File, Help("A .csv or .csv.gz.")] = "simulated-drive.csv",
+    hours: Annotated[float, Help()] = 8,
+    rate: Annotated[float, Help("Readings a second.", "HZ")] = 5,
+    smells: Annotated[Sequence[str], Help("Default: the paper's five engine states.", "A,B")] = (),
+    sensors: Annotated[Sequence[str], Help("Default: the paper's twelve.", "A,B")] = (),
+    without: Annotated[
+        Sequence[str],
+        Help("Leave out strength, gusts, short, second, false-start, humidity or drift.", "A,B"),
+    ] = (),
+    after_days: Annotated[int, Help("Days of drift before the drive.")] = 0,
+    board_number: Annotated[
+        int, Help("Another number is another unit, with its own sensors.", min=0)
+    ] = 0,
+    seed: _Seed = 0,
+) -> DriveResult:
+    """Simulate a log of open air, in which plumes come and go, with the truth as its labels."""
+    from nidor.simulation.drive import HAZARDS, Drive
+    from nidor.simulation.gases import ENGINE_STATES
+    from nidor.simulation.saving import save_drive
+    from nidor.simulation.sensor_types import PAPER_SENSORS
+
+    drive = Drive(
+        hours,
+        smells=smells or ENGINE_STATES,
+        sensors=sensors or PAPER_SENSORS,
+        hazards=set(HAZARDS) ^ set(without),  # A misspelt one stays in, to be refused.
+        unit=board_number,
+        day=after_days,
+        seed=seed,
+    )
+    output = Path(output)
+    save_drive(output, drive, rate)
+    steps = [NextStep("predict", "model.json", output, stream=True)]
+    return DriveResult(output, hours, drive.sensors, "ohms", drive.plumes, next_steps=steps)
 
 
 @dataclass

@@ -18,7 +18,7 @@ from nidor.core.packages import missing_packages_explained
 
 _GROUPS = {
     "boards": "List the boards, and check, draw, price, prune or copy one.",
-    "simulate": "Make simulated recordings, surveys and benchmarks.",
+    "simulate": "Make simulated recordings, drives, surveys and benchmarks.",
 }
 
 

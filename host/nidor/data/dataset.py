@@ -24,6 +24,10 @@ _IMPORT_ONLY = (
 _SEE_IMPORT = "`nidor import` has that option."
 
 
+class NotRecordings(NidorError):
+    """A table lacks the columns that mark recordings."""
+
+
 def load_dataset(
     path: Path | str,
     unit: str | None = None,
@@ -77,7 +81,7 @@ def _from_table(table: Table, options: ImportOptions, labelled: bool) -> Dataset
     needed = {"recording": "recording", "phase": "phase", "time": "time_s", "label": "label"}
     roles = set(table.roles.values()) | (set() if labelled else {"label"})
     if missing := [name for role, name in needed.items() if role not in roles]:
-        raise NidorError(
+        raise NotRecordings(
             f"{table.source} has no column {' or '.join(missing)}; its columns are "
             f"{some(table.frame, 12)}.",
             "Add what is missing, or make a dataset of the file with `nidor import`, which reads "

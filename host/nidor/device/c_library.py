@@ -20,6 +20,7 @@ from nidor.core.files import Kind, all_or_nothing, claim, digest, write_text
 from nidor.data.recording import Dataset
 from nidor.signal.readings import readings
 from nidor.signal.responses import climate_reading
+from nidor.signal.stream import Block, News
 from nidor.signal.verdicts import Outcome, Verdict, describe_all
 from nidor_codegen.emit.c.library import Library, build_library
 from nidor_codegen.model import Model
@@ -49,12 +50,6 @@ def write_library(
     return [*files, _MANIFEST]
 
 
-class News(NamedTuple):
-    tick: int  # Counted from the first that the program was given.
-    event: int  # Of nidor_fw.cycle.
-    outcome: Outcome
-
-
 class Program(NamedTuple):
     """The library, compiled with nidor_codegen's replay.c, which lists the orders it takes."""
 
@@ -67,8 +62,8 @@ class Program(NamedTuple):
             printed = _run([str(self.path)], script.fileno(), "The C library failed")
         news = []
         for line in printed.splitlines():
-            (tick, event), *held = (tuple(map(int, part.split())) for part in line.split(";"))
-            news.append(News(tick, event, Outcome(*held)))
+            head, *held = (tuple(map(int, part.split())) for part in line.split(";"))
+            news.append(News(head[0], head[1], head[2], Outcome(*held)))
         return news
 
     def replay(self, model: Model, dataset: Dataset) -> list[Outcome]:
@@ -80,6 +75,15 @@ class Program(NamedTuple):
                 yield from level_orders(readings(dataset, recording, model.sensors, model.trace))
 
         return [news.outcome for news in self.run(orders()) if news.event == VERDICT]
+
+    def follow(self, blocks: Iterable[Block]) -> list[News]:
+        def orders() -> Iterator[str]:
+            yield "I 0"
+            for levels, climate in blocks:
+                yield "C {} {}".format(*climate) if climate else "F"
+                yield from level_orders(levels)
+
+        return self.run(orders())
 
 
 def level_orders(levels: NDArray[np.uint16]) -> Iterator[str]:

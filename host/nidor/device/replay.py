@@ -2,13 +2,16 @@
 
 import struct
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from nidor import progress
 from nidor.core.errors import NidorError
 from nidor.data.recording import Dataset
 from nidor.device.link import Link
+from nidor.signal.logs import Follow
 from nidor.signal.readings import readings, sensor_columns
 from nidor.signal.responses import climate_reading
+from nidor.signal.stream import Block, Levels, News
 from nidor.signal.verdicts import Outcome, Verdict, describe_all
 from nidor.simulation.board.air import RecordedAir
 from nidor.simulation.board.simulated import SimulatedBoard
@@ -17,16 +20,30 @@ from nidor_codegen.bundle import build_bundle
 from nidor_codegen.model import Model
 from nidor_fw import wire
 from nidor_fw.cycle import VERDICT
-from nidor_fw.replay import CLIMATE, CLIMATE_FORMAT, LEVELS, NEXT, OUTCOME, OUTCOME_FIELDS
+from nidor_fw.replay import (
+    CLIMATE,
+    CLIMATE_FORMAT,
+    LEVELS,
+    NEWS,
+    NEWS_FORMAT,
+    NEXT,
+    OUTCOME,
+    OUTCOME_FIELDS,
+)
 
 # As text, this many fit the 260 bytes in which an ESP32 keeps input that it has not yet read.
 _PORT_BLOCK_BYTES = 180
 _SIM_BLOCK_BYTES = 2048
 _SIM_TIMEOUT_S_A_RECORDING = 30
+_SIM_TIMEOUT_S_A_LOG = 86_400
 
 _REPLAY = """
 import nidor_model, nidor_fw.replay
 nidor_fw.replay.serve(nidor_model, {count}, {calibration!r})
+"""
+_FOLLOW = """
+import nidor_model, nidor_fw.replay
+nidor_fw.replay.follow(nidor_model, {calibration!r})
 """
 _SNIFF = """
 import nidor_board, nidor_model as model
@@ -76,14 +93,42 @@ def replay(
         return collector.outcomes
     with SimulatedBoard() as sim:
         sim.load(build_bundle(model, None, sim.interpreter.arch))
-        lines = (wire.encode(*frame) + "\n" for frame in _frames(model, dataset, _SIM_BLOCK_BYTES))
-        return _run(sim, script, len(dataset.recordings), map(str.encode, lines))
+        stdin = _typed(_frames(model, dataset, _SIM_BLOCK_BYTES))
+        return _run(sim, script, len(dataset.recordings), stdin)
 
 
 def predict_on(
     model: Model, dataset: Dataset, port: str | None = None, calibration: bytes = b""
 ) -> list[Verdict]:
     return describe_all(model, dataset, replay(model, dataset, port, calibration))
+
+
+@contextmanager
+def following(model: Model, port: str | None, calibration: bytes = b"") -> Iterator[Follow]:
+    """The firmware's whole loop on a unit, or with no port on a simulated board."""
+    script = _FOLLOW.format(calibration=calibration)
+
+    def on_unit(blocks: Iterable[Block]) -> list[News]:
+        collector, feed = _Collector(), _stream_frames(blocks, _PORT_BLOCK_BYTES)
+        for kind, payload in link.frames(script):
+            if kind == NEXT:
+                link.send(*next(feed))
+            collector.add(kind, payload)
+        return collector.news()
+
+    def on_sim(blocks: Iterable[Block]) -> list[News]:
+        collector, stdin = _Collector(), _typed(_stream_frames(blocks, _SIM_BLOCK_BYTES))
+        sim.execute(script, stdin, _SIM_TIMEOUT_S_A_LOG, collector.hear)
+        return collector.news()
+
+    if port:
+        with Link(port) as link:
+            link.require_model(model.hash)
+            yield on_unit
+    else:
+        with SimulatedBoard() as sim:
+            sim.load(build_bundle(model, None, sim.interpreter.arch))
+            yield on_sim
 
 
 def sniff(model: Model, board: Board, dataset: Dataset) -> list[Outcome]:
@@ -101,11 +146,30 @@ def sniff(model: Model, board: Board, dataset: Dataset) -> list[Outcome]:
 def _frames(model: Model, dataset: Dataset, block_bytes: int) -> Iterator[tuple[str, bytes]]:
     for recording in dataset.recordings:
         climate = climate_reading(recording.temperature_c, recording.humidity_pct)
-        yield CLIMATE, struct.pack(CLIMATE_FORMAT, *climate) if climate else b""
-        levels = readings(dataset, recording, model.sensors, model.trace).astype("<u2")
-        rows = max(1, block_bytes // levels[0].nbytes)
-        for start in range(0, len(levels), rows):
-            yield LEVELS, levels[start : start + rows].tobytes()
+        yield _climate_frame(climate)
+        levels = readings(dataset, recording, model.sensors, model.trace)
+        yield from _level_frames(levels, block_bytes)
+
+
+def _stream_frames(blocks: Iterable[Block], block_bytes: int) -> Iterator[tuple[str, bytes]]:
+    for levels, climate in blocks:
+        for frame in _level_frames(levels, block_bytes):
+            yield from (_climate_frame(climate), frame)
+    yield from (_climate_frame(None), (LEVELS, b""))
+
+
+def _climate_frame(climate: tuple[int, int] | None) -> tuple[str, bytes]:
+    return CLIMATE, struct.pack(CLIMATE_FORMAT, *climate) if climate else b""
+
+
+def _level_frames(levels: Levels, block_bytes: int) -> Iterator[tuple[str, bytes]]:
+    rows = max(1, block_bytes // levels[0].nbytes)
+    for start in range(0, len(levels), rows):
+        yield LEVELS, levels[start : start + rows].astype("<u2").tobytes()
+
+
+def _typed(frames: Iterable[tuple[str, bytes]]) -> Iterator[bytes]:
+    return (f"{wire.encode(*frame)}\n".encode() for frame in frames)
 
 
 def _run(sim: SimulatedBoard, script: str, count: int, stdin: Iterable[bytes]) -> list[Outcome]:
@@ -113,17 +177,26 @@ def _run(sim: SimulatedBoard, script: str, count: int, stdin: Iterable[bytes]) -
     with progress.task(description, count) as advance:
         collector = _Collector(advance)
         timeout_s = _SIM_TIMEOUT_S_A_RECORDING * (count + 1)
-        sim.execute(script, stdin, timeout_s, lambda line: collector.add(*wire.decode(line)))
+        sim.execute(script, stdin, timeout_s, collector.hear)
     return collector.outcomes
 
 
 class _Collector:
-    def __init__(self, advance: progress.Advance) -> None:
+    def __init__(self, advance: progress.Advance = lambda _: None) -> None:
         self.outcomes: list[Outcome] = []
         self._parts: list[tuple[int, ...]] = []
+        self._heads: list[tuple[int, int, int]] = []
         self._advance = advance
 
+    def news(self) -> list[News]:
+        return [News(*head, held) for head, held in zip(self._heads, self.outcomes, strict=True)]
+
+    def hear(self, line: str) -> None:
+        self.add(*wire.decode(line))
+
     def add(self, kind: str, payload: bytes) -> None:
+        if kind == NEWS:
+            self._heads.append(struct.unpack(NEWS_FORMAT, payload))
         if kind == OUTCOME:
             self._parts.append(struct.unpack(f"<{len(payload) // 2}H", payload))
         if len(self._parts) == len(OUTCOME_FIELDS):

@@ -54,7 +54,7 @@ def median_of_five(levels: NDArray[np.uint16]) -> NDArray[np.uint16]:
     return np.maximum(np.minimum(low, high), np.minimum(np.maximum(low, high), newest))
 
 
-def _resample(
+def resample(
     time_s: NDArray[np.float64],
     levels: NDArray[np.uint16],
     ticks_s: NDArray[np.floating],
@@ -85,14 +85,14 @@ def levels_on_ticks(
         levels = median_of_five(np.pad(levels, ((2, 2), (0, 0)), mode="edge"))
     if spec.steady:  # The latest window, as a unit would hold it when the recording ends.
         ticks_s = time_s[end - 1] + np.arange(1 - LEAD_TICKS - spec.bin_ends[-1], 1) * period_s
-        return _resample(time_s[onset:end], levels[onset:end], ticks_s, period_s)
+        return resample(time_s[onset:end], levels[onset:end], ticks_s, period_s)
     clean = slice(max(onset, 1))
     wanted = LEAD_TICKS + spec.baseline_ticks
     recorded = int(np.clip(round(-time_s[0] / period_s), 1, wanted))
-    baseline = _resample(time_s[clean], levels[clean], np.arange(-recorded, 0) * period_s, period_s)
+    baseline = resample(time_s[clean], levels[clean], np.arange(-recorded, 0) * period_s, period_s)
     baseline = np.pad(baseline, ((wanted - recorded, 0), (0, 0)), mode="reflect")
     ticks_s = np.arange(spec.bin_ends[-1]) * period_s
-    exposure = _resample(time_s[onset:end], levels[onset:end], ticks_s, period_s)
+    exposure = resample(time_s[onset:end], levels[onset:end], ticks_s, period_s)
     return np.concatenate([baseline, exposure])
 
 

@@ -7,17 +7,12 @@ from typing import Literal, Protocol
 
 import numpy as np
 
+from nidor.data.importer.air_log import Smell
+
 Result = Literal["right", "misnamed", "withheld", "missed"]
 NO_NAME = ("unknown", "fault")
 # A label is typed, or a sample lifted, a little before or after the sensors feel it.
 SLACK_S = 10.0
-
-
-@dataclass(frozen=True)
-class Smell:
-    label: str
-    start_s: float
-    end_s: float
 
 
 class Judged(Protocol):
@@ -48,27 +43,35 @@ class Score:
     invented_per_hour: float
     smells: list[ScoredSmell]
     invented_at_s: list[float]
+    truths: list[str | None]  # For each verdict, the smell that fills most of it.
 
 
 def score(
-    verdicts: Sequence[Judged], smells: Sequence[Smell], seconds: float, clean: Collection[str] = ()
+    verdicts: Sequence[Judged],
+    smells: Sequence[Smell],
+    seconds: float,
+    clean: Collection[str] = (),
+    exposure_s: float = np.inf,
 ) -> Score:
     """Give each verdict to the smells that it is about, and each smell the label that covers most
-    of it. `clean` holds the model's classes that mean no smell."""
+    of it. `clean` holds the model's classes that mean no smell, and `exposure_s` is the
+    model's, for verdicts that last longer."""
     starts_s, ends_s = np.array([(s.start_s, s.end_s) for s in smells]).reshape(-1, 2).T
     cover_s = defaultdict[int, defaultdict[str, float]](lambda: defaultdict(float))
     first_s: dict[int, float] = {}
-    invented_at_s = []
+    invented_at_s, truths = [], []
     for verdict in verdicts:
         shared_s = np.minimum(ends_s + SLACK_S, verdict.end_s)
         shared_s -= np.maximum(starts_s - SLACK_S, verdict.start_s)
-        # One that starts too early counts only if the smell fills half of it.
-        about = (shared_s > 0) & (starts_s - SLACK_S <= verdict.start_s)
-        about |= 2 * (shared_s - SLACK_S) >= verdict.end_s - verdict.start_s
+        during = (shared_s > 0) & (starts_s - SLACK_S <= verdict.start_s)
+        # One that starts too early, or as the smell ends, counts only if that fills half of it.
+        about = during & (verdict.start_s <= (starts_s + ends_s) / 2 + SLACK_S)
+        about |= 2 * (shared_s - SLACK_S) >= min(verdict.end_s - verdict.start_s, exposure_s)
         for at in np.flatnonzero(about).tolist():
             cover_s[at][verdict.label] += shared_s[at]
             first_s.setdefault(at, verdict.start_s)
-        if not about.any() and verdict.label not in (*NO_NAME, *clean):
+        truths.append(smells[int(np.argmax(shared_s * about))].label if about.any() else None)
+        if not (about | during).any() and verdict.label not in (*NO_NAME, *clean):
             invented_at_s.append(verdict.start_s)
     scored = []
     for at, smell in enumerate(smells):
@@ -88,6 +91,7 @@ def score(
         invented_per_hour=len(invented_at_s) / hours,
         smells=scored,
         invented_at_s=invented_at_s,
+        truths=truths,
     )
 
 

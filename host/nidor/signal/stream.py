@@ -15,7 +15,7 @@ from nidor_codegen.model import Model
 from nidor_fw.cycle import ONSET, VERDICT
 from nidor_fw.despike import LEAD_TICKS
 from nidor_fw.loop import Loop
-from nidor_fw.verdict import explain
+from nidor_fw.verdict import CONFIDENCE, LABEL, explain
 
 Levels = NDArray[np.uint16]  # Ticks x the model's sensors, as the converters give them.
 
@@ -25,8 +25,15 @@ class Block(NamedTuple):
     climate: tuple[int, int] | None = None  # As `climate_reading` gives it.
 
 
+class News(NamedTuple):
+    tick: int  # Counted from the first that the loop's spike filter was given.
+    event: int  # Of nidor_fw.cycle.
+    lead_ticks: int  # At an onset, how long ago the smell began.
+    outcome: Outcome
+
+
 class Finding(NamedTuple):
-    """The ticks that a verdict is about, counted from the first that was given."""
+    """A verdict, and the ticks that it is about."""
 
     first_tick: int
     last_tick: int
@@ -39,36 +46,58 @@ class StreamVerdict(Verdict):
     end_s: float
 
 
-def findings(model: Model, blocks: Iterable[Block], calibration: bytes = b"") -> Iterator[Finding]:
-    """What a unit with no valve concludes, from its boot on."""
+def follow(model: Model, blocks: Iterable[Block], calibration: bytes = b"") -> Iterator[News]:
+    """The onsets and verdicts of a unit with no valve, from its boot on."""
     nose = load_nose(model, calibration)
-    loop = Loop(nose.model, False, nose)
-    held = np.empty((0, len(model.sensors)), np.uint16)
-    tick, first_tick = LEAD_TICKS, 0
+    loop, width = Loop(nose.model, False, nose), len(model.sensors)
+    held, tick = np.empty((0, width), np.uint16), LEAD_TICKS
     for raw, climate in blocks:
         nose.set_climate(*climate or (None, None))
         held = np.concatenate([held[-LEAD_TICKS:], raw])
         if len(held) <= LEAD_TICKS:
             continue
-        words, width = array("H", median_of_five(held).tobytes()), len(model.sensors)
+        words = array("H", median_of_five(held).tobytes())
         for at in range(0, len(words), width):
-            news = loop.feed(words[at : at + width])
-            if news == ONSET and loop.ambient:
-                first_tick = tick + 1 - loop.ambient.lead_ticks
-            elif news == VERDICT:
-                if model.trace.steady:
-                    first_tick = tick + 1 - model.trace.bin_ends[-1]
+            if (event := loop.feed(words[at : at + width])) in (ONSET, VERDICT):
+                lead_ticks = loop.ambient.lead_ticks if event == ONSET and loop.ambient else 0
                 features = nose.features[: nose.model.FEATURES]
                 trace, faults = loop.cycle.trace.values, loop.watch.faults
                 state = (trace, features, nose.verdict, faults, nose.estimates)
-                yield Finding(first_tick, tick, Outcome(*map(tuple, state)))
+                yield News(tick, event, lead_ticks, Outcome(*map(tuple, state)))
             tick += 1
+
+
+def findings(model: Model, news: Iterable[News]) -> Iterator[Finding]:
+    first_tick = 0
+    for tick, event, lead_ticks, outcome in news:
+        if event == ONSET:
+            first_tick = tick + 1 - lead_ticks
+        elif event == VERDICT:
+            window = tick + 1 - model.trace.bin_ends[-1]
+            yield Finding(window if model.trace.steady else first_tick, tick, outcome)
+
+
+def joined(found: Iterable[Finding]) -> Iterator[Finding]:
+    """A steady model's windows that agree, as one finding with the surest of their verdicts."""
+    held = None
+    for finding in found:
+        new = finding.outcome
+        if held and (new.verdict[LABEL], new.faults) == (
+            held.outcome.verdict[LABEL],
+            held.outcome.faults,
+        ):
+            surest = max(held.outcome, new, key=lambda outcome: outcome.verdict[CONFIDENCE])
+            held = Finding(held.first_tick, finding.last_tick, surest)
+        else:
+            yield from [held] if held else []
+            held = finding
+    yield from [held] if held else []
 
 
 def describe(model: Model, found: Iterable[Finding], zero_s: float = 0) -> list[StreamVerdict]:
     """`zero_s` is the time of the first tick."""
     tables, period_s, verdicts = tables_of(model), model.trace.period_us / 1e6, []
-    for first_tick, last_tick, outcome in found:
+    for first_tick, last_tick, outcome in joined(found) if model.trace.steady else found:
         start_s = round(zero_s + first_tick * period_s, 3)
         verdicts.append(
             StreamVerdict(
@@ -86,4 +115,4 @@ def stream_verdicts(
     model: Model, levels: Iterable[Levels], calibration: bytes = b""
 ) -> list[StreamVerdict]:
     """For blocks of levels at the model's rate, which begin with 90 s of air to warm up in."""
-    return describe(model, findings(model, map(Block, levels), calibration))
+    return describe(model, findings(model, follow(model, map(Block, levels), calibration)))

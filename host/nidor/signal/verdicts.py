@@ -7,6 +7,7 @@ from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 from nidor import progress
 from nidor.core.errors import NidorError
@@ -58,6 +59,9 @@ class Verdict:
     features: list[int]
 
 
+_Verdict = TypeVar("_Verdict", bound=Verdict)
+
+
 def load_data_for(
     model: Model, path: Path, unit: str | None = None, options: ReadOptions | None = None
 ) -> Dataset:
@@ -105,7 +109,7 @@ def _verdict(tables: Tables, recording: str, outcome: Outcome) -> Verdict:
     return Verdict(recording=recording, features=list(outcome.features), **facts)
 
 
-def _withheld(verdict: Verdict) -> Verdict:
+def withheld(verdict: _Verdict) -> _Verdict:
     """A recording that stops early cannot support a class."""
     return replace(
         verdict,
@@ -133,7 +137,7 @@ def describe_all(model: Model, dataset: Dataset, results: Sequence[Outcome]) -> 
     tables, verdicts = tables_of(model), []
     for recording, outcome in zip(dataset.recordings, results, strict=True):
         verdict = _verdict(tables, recording.name, outcome)
-        verdicts.append(_withheld(verdict) if is_cut_short(recording, model.trace) else verdict)
+        verdicts.append(withheld(verdict) if is_cut_short(recording, model.trace) else verdict)
     return verdicts
 
 
@@ -150,12 +154,17 @@ def warnings_for(model: Model, dataset: Dataset, verdicts: Sequence[Verdict]) ->
             f"{len(bare)} recordings, such as {bare[0]}, have no baseline, so the first row stands "
             f"in. The model expects {model.trace.baseline_s:g} s of clean air before the smell."
         )
-    if all(len(verdict.faults) == len(model.sensors) for verdict in verdicts):
+    return warnings + health_warnings(model, dataset.unit, verdicts)
+
+
+def health_warnings(model: Model, unit: str, verdicts: Sequence[Verdict]) -> list[str]:
+    warnings = []
+    if verdicts and all(len(verdict.faults) == len(model.sensors) for verdict in verdicts):
         warnings.append(
-            f"Every sensor looks broken. Check that the readings are in {dataset.unit}, "
+            f"Every sensor looks broken. Check that the readings are in {unit}, "
             "on the same scale as the training data."
         )
-    if verdicts[-1].drift >= 1:
+    if verdicts and verdicts[-1].drift >= 1:
         warnings.append(
             "The last recordings lie far from the training data. If they are smells that the model "
             "knows, the sensors have drifted: record a few of each and run nidor calibrate."

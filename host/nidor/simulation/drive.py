@@ -1,19 +1,22 @@
 """A drive through open air, with its truth: smells come and go, and no valve marks them."""
 
+from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nidor.core.arrays import Floats
 from nidor.core.errors import NidorError
-from nidor.signal.scoring import Smell
+from nidor.data.importer.air_log import Smell
 from nidor.simulation.adc import Adc
 from nidor.simulation.chamber import DILUTION
 from nidor.simulation.dynamics import Kinetics, stream
-from nidor.simulation.exhaust import ESP32_ADC, SCATTER_BY_SAMPLE, load_ohm_for
+from nidor.simulation.exhaust import ESP32_ADC, MAX_READINGS, SCATTER_BY_SAMPLE, load_ohm_for
 from nidor.simulation.gases import ENGINE_STATES, GASES, smell_ppm, water_g_m3
 from nidor.simulation.oxide import MAX_DAY, OxideArray
 from nidor.simulation.sensor_types import PAPER_SENSORS
@@ -46,6 +49,21 @@ _WANDER_IN_AN_HOUR = 0.02  # Of ln(G).
 class Plume(Smell):
     strength: float  # 1 is a sample at the bench.
     hazards: tuple[str, ...]  # Any of "short", "second" and "false-start".
+
+
+class Course(NamedTuple):
+    """How the sensors respond to the gusts of some time: see `Kinetics.approach`."""
+
+    starts_s: Floats
+    steady: Floats
+    gaps: Floats
+    lags_s: Floats
+
+    def at(self, time_s: Floats) -> tuple[Floats, Floats]:
+        """The steady responses, and the gaps that are left."""
+        gust = np.maximum(np.searchsorted(self.starts_s, time_s, "right") - 1, 0)
+        since_s = np.maximum(time_s - self.starts_s[gust], 0)[:, None, None]
+        return self.steady[gust], self.gaps[gust] * np.exp(-since_s / self.lags_s[gust])
 
 
 def _between(random: np.random.Generator, bounds: tuple[float, float]) -> float:
@@ -90,7 +108,7 @@ class Drive:
         )
         self._plan_plumes()
         self._plan_humidity()
-        self._follow_gusts()
+        self._passing = sorted(self.plumes + self.false_starts, key=lambda plume: plume.start_s)
 
     def climate(self, time_s: Floats) -> tuple[Floats, Floats]:
         """Degrees Celsius and percent humidity."""
@@ -98,16 +116,14 @@ class Drive:
         humidity_pct = np.interp(time_s, *self._humidity) * np.exp(-0.06 * warming_c)
         return _WEATHER[0] + warming_c, np.minimum(humidity_pct, 100)
 
-    def ohms(self, time_s: Floats) -> NDArray[np.float32]:
-        """True resistances, rows x sensors."""
-        gust = np.searchsorted(self._gusts_s, np.maximum(time_s, 0), "right") - 1
-        since_s = np.maximum(time_s - self._gusts_s[gust], 0).astype(np.float32)[:, None, None]
-        fading = self._gaps[gust] * np.exp(-since_s / self._lags_s[gust])
+    def ohms(self, time_s: Floats, course: Course | None = None) -> NDArray[np.float32]:
+        """True resistances, rows x sensors. With no `course`, the sensors lie in the open."""
+        steady, gaps = (course or self._open_course).at(time_s)
         temperature_c, humidity_pct = self.climate(time_s)
         response = self._array.climate_response(
             temperature_c, water_g_m3(temperature_c, humidity_pct)
         )
-        response += self._steady[gust] + fading.sum(axis=1)
+        response += steady + gaps.sum(axis=1)
         if "drift" in self._hazards:
             angles = 2 * np.pi * time_s[:, None] / _WAVES_S
             heights = _WANDER_IN_AN_HOUR * np.sqrt(_WAVES_S / 3600) / 2
@@ -119,6 +135,11 @@ class Drive:
         self, rate_hz: float, adc: Adc | None = ESP32_ADC
     ) -> Iterator[tuple[Floats, NDArray[np.float32]]]:
         """Times and measured resistances, some rows at a time. With no `adc` they are true."""
+        if not 2 <= self.seconds * rate_hz <= MAX_READINGS / len(self.sensors):
+            raise NidorError(
+                f"A drive has two rows or more, and at most {MAX_READINGS:,} readings.",
+                "Change the rate or the hours.",
+            )
         rows, noise = round(self.seconds * rate_hz), stream("drive adc", self._seed)
         load_ohm = np.array([load_ohm_for(name) for name in self.sensors], dtype=np.float32)
         for first in range(0, rows, BLOCK_ROWS):
@@ -165,11 +186,13 @@ class Drive:
         self._humidity = np.array(times_s), np.array(levels_pct)
         self.humidity_steps_s = times_s[1::2]
 
-    def _gusts(self) -> Iterator[tuple[float, float, Floats]]:
+    def _gusts(self, from_s: float, until_s: float) -> Iterator[tuple[float, float, Floats]]:
         """When the air changes, the share of it that then comes from a source, and that's ppm."""
         clean = np.zeros(len(GASES))
         yield 0.0, 0.0, clean
-        for plume in sorted(self.plumes + self.false_starts, key=lambda plume: plume.start_s):
+        first = bisect_right(self._passing, from_s, key=lambda plume: plume.end_s)
+        last = bisect_right(self._passing, until_s, key=lambda plume: plume.start_s)
+        for plume in self._passing[first:last]:
             random = stream("gusts", self._seed, round(10 * plume.start_s))
             ppm = self._sources[plume.label] * random.lognormal(0, SCATTER_BY_SAMPLE, len(GASES))
             scatter, at_s = _GUST_SCATTER * ("gusts" in self._hazards), plume.start_s
@@ -179,13 +202,23 @@ class Drive:
                 at_s += _between(random, _GUST_S)
             yield plume.end_s, 0.0, clean
 
-    def _follow_gusts(self) -> None:
-        gusts, array, kinetics = list(self._gusts()), self._array, Kinetics(len(self.sensors))
-        self._gusts_s = np.array([at_s for at_s, _, _ in gusts])
-        lasts_s = np.diff(self._gusts_s, append=np.inf)
-        self._steady = np.zeros((len(gusts), len(self.sensors)), np.float32)
-        self._gaps, self._lags_s = np.zeros((2, len(gusts), 2, len(self.sensors)), np.float32)
-        temperature_c, humidity_pct = self.climate(self._gusts_s)
+    @cached_property
+    def _open_course(self) -> Course:
+        return self.course(0, self.seconds)
+
+    def course(
+        self, from_s: float, until_s: float, before: Course | None = None, shut: bool = False
+    ) -> Course:
+        """The sensors' way on from where `before` left them. Behind a `shut` valve they recover."""
+        gusts = list(self._gusts(from_s, -np.inf if shut else until_s))
+        del gusts[: bisect_right(gusts, from_s, key=lambda gust: gust[0]) - 1]
+        starts_s = np.maximum([at_s for at_s, _, _ in gusts], from_s)
+        lasts_s = np.diff(starts_s, append=np.inf)
+        array, kinetics, ways = self._array, Kinetics(len(self.sensors)), []
+        if before:
+            steady, gaps = before.at(np.array([from_s]))
+            kinetics.resume(steady[0], gaps[0])
+        temperature_c, humidity_pct = self.climate(starts_s)
         for at, (_, share, source_ppm) in enumerate(gusts):
             # What comes from the source is saturated, as a sample at the bench is.
             damp_pct = humidity_pct[at] + np.array([0, share]) * (100 - humidity_pct[at])
@@ -193,6 +226,7 @@ class Drive:
                 temperature_c[at], water_g_m3(temperature_c[at], damp_pct)
             )
             ppm = source_ppm * share
-            self._steady[at] = steady = array.gas_response(ppm, self._day) + damp - dry
+            steady = array.gas_response(ppm, self._day) + damp - dry
             way = kinetics.approach(steady, array.rise_s(ppm, self._day), lasts_s[at])
-            self._gaps[at], self._lags_s[at] = way
+            ways.append((steady, *way))
+        return Course(starts_s, *map(np.array, zip(*ways, strict=True)))

@@ -47,6 +47,10 @@ class Kinetics:
         self._pools = steady + gap * np.exp(-seconds / lag_s)
         return gap * _POOL_SHARES, lag_s
 
+    def resume(self, steady: Floats, gaps: Floats) -> None:
+        """Go on from a point of a way that `approach` gave."""
+        self._pools = steady + gaps / _POOL_SHARES
+
     def settle(
         self, steady: Floats, rise_s: Floats, seconds: float, rows: int
     ) -> NDArray[np.float32]:

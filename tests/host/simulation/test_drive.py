@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from nidor.core.errors import NidorError
+from nidor.simulation.board.air import RoadAir
 from nidor.simulation.drive import Drive
+from nidor.simulation.exhaust import simulate_exhaust
 
 SENSORS = ("TGS2600", "TGS2602")
 
@@ -40,3 +42,17 @@ def test_a_day_on_the_road_meets_every_hazard():
 def test_a_drive_that_cannot_be_is_refused(wrong):
     with pytest.raises(NidorError):
         Drive(**wrong)
+
+
+def test_behind_a_valve_the_sensors_smell_the_road_only_while_it_is_open():
+    drive = Drive(1, sensors=SENSORS, smells=["gasoline"], hazards=["gusts"])
+    bench = simulate_exhaust(sensors=SENSORS, repeats=1, days=1, rate_hz=1)
+    in_the_open, behind = RoadAir(bench, drive, False), RoadAir(bench, drive, True)
+    for times_s in np.arange(3000.0).reshape(-1, 100):
+        np.testing.assert_allclose(in_the_open.read(times_s), drive.ohms(times_s), rtol=1e-3)
+    clean, smelling = drive.ohms(np.array([0.0, 380]))
+    np.testing.assert_allclose(behind.read(np.array([301.0]))[0], clean, rtol=1e-5)
+    behind.switch(301, True)
+    np.testing.assert_allclose(behind.read(np.array([380.0]))[0], smelling, rtol=0.02)
+    behind.switch(380, False)
+    np.testing.assert_allclose(behind.read(np.array([1050.0]))[0], clean, rtol=0.01)

@@ -1,7 +1,13 @@
 import typer
 
 from nidor import api
-from nidor.api.simulation import ExhaustResult, OutdoorResult, ScenarioResult, ScoreResult
+from nidor.api.simulation import (
+    DriveResult,
+    ExhaustResult,
+    OutdoorResult,
+    ScenarioResult,
+    ScoreResult,
+)
 from nidor.cli.options import as_command, shows
 from nidor.cli.output import print_table, say
 
@@ -15,6 +21,13 @@ def _exhaust(made: ExhaustResult) -> None:
     say(f"Wrote {made.recordings} simulated recordings of {sensors} sensors to {made.output}.")
     if made.skipped:
         say(f"{made.skipped} were there already. Another --seed gives new ones.")
+    say(f"Next: {as_command(made.next_steps[0])}")
+
+
+@command.command("drive")
+@shows(api.simulate_drive)
+def _drive(made: DriveResult) -> None:
+    say(f"Wrote {made.hours:g} h of simulated air to {made.output}. Plumes: {len(made.plumes):,}.")
     say(f"Next: {as_command(made.next_steps[0])}")
 
 

@@ -54,17 +54,21 @@ class Metadata:
         label = self._only(self.labels, "label", exposure, rows)
         if above := int(np.searchsorted(self._stated_rows, exposure[0], "right")):
             label = self._stated[above - 1].label
+        temperature_c, humidity_pct = self.climate(rows[:end])
         return {
             "label": label,
             "group": self._only(self._groups, "group", exposure, rows),
-            "temperature_c": _mean(self._temperature_c, rows[:end]),
-            "humidity_pct": _mean(self._humidity_pct, rows[:end]),
+            "temperature_c": temperature_c,
+            "humidity_pct": humidity_pct,
             "targets": {
                 name[len("target_") :] if self._table.roles[name] == "target" else name: amount
                 for name, column in self.targets.items()
                 if (amount := _mean(column, exposure)) is not None
             },
         }
+
+    def climate(self, rows: np.ndarray) -> tuple[float | None, float | None]:
+        return _mean(self._temperature_c, rows), _mean(self._humidity_pct, rows)
 
     def _words(self, role: Role, stated: str | None) -> Coded | None:
         """Of several columns that could serve, the one named just that, or else the first."""

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nidor.data.recording import Dataset, Recording, Unit
+from nidor.simulation.drive import Drive
 
 Times = NDArray[np.float64]
 Rows = NDArray[np.float64]
@@ -14,6 +15,7 @@ ROOM = (20.0, 50.0)  # Degrees Celsius and percent humidity.
 _RECOVERY_S = 4.0  # Short, so that nothing of one recording is left in the baseline of the next.
 _RESTING_S = 10.0
 _WAFT_EVERY_S = 600.0
+_ROAD_AHEAD_S = 600.0
 
 
 class Air(Protocol):
@@ -114,6 +116,48 @@ class OpenAir(RecordedAir):
             over_s = np.maximum(since_s[during] - recording.exposure_s, 0)
             rows[during] *= 1 + (ratios - 1) * np.exp(-over_s / _RECOVERY_S)[:, None]
         return rows
+
+
+class RoadAir(RecordedAir):
+    """A drive, from `start_s` of the board's time on, whenever no class is presented.
+
+    `dataset` is the bench for the same sensors, in the same order.
+    """
+
+    def __init__(
+        self, dataset: Dataset, drive: Drive, has_valve: bool, made_for_board: bool = False
+    ) -> None:
+        super().__init__(dataset, made_for_board)
+        self.drive, self.start_s = drive, 0.0
+        self._has_valve = self._shut = has_valve
+        self._course, self._known_until_s = drive.course(0, 0), 0.0
+
+    def switch(self, time_s: float, sampling: bool) -> None:
+        if self._label or self._sampling:
+            super().switch(time_s, sampling)
+        elif self._has_valve:
+            self._shut = not sampling
+            self._look_ahead(self._on_road(np.array([time_s])))
+
+    def read(self, times_s: Times) -> Rows:
+        if self._label:
+            return super().read(times_s)
+        if (times_s := self._on_road(times_s))[-1] > self._known_until_s:
+            self._look_ahead(times_s)
+        return self.drive.ohms(times_s, self._course).astype(np.float64)
+
+    def climate(self, time_s: float) -> tuple[float, float]:
+        if self._label:
+            return super().climate(time_s)
+        temperature_c, humidity_pct = self.drive.climate(self._on_road(np.array([time_s])))
+        return float(temperature_c[0]), float(humidity_pct[0])
+
+    def _on_road(self, times_s: Times) -> Times:
+        return np.maximum(times_s - self.start_s, 0)
+
+    def _look_ahead(self, times_s: Times) -> None:
+        self._known_until_s = times_s[-1] + _ROAD_AHEAD_S
+        self._course = self.drive.course(times_s[0], self._known_until_s, self._course, self._shut)
 
 
 def _resting(recording: Recording) -> Rows:

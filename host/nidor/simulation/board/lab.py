@@ -12,12 +12,13 @@ from typing import cast, get_args
 
 from nidor.core.errors import NidorError
 from nidor.data.recording import Dataset
-from nidor.simulation.board.air import OpenAir, RecordedAir
+from nidor.simulation.board.air import OpenAir, RecordedAir, RoadAir
 from nidor.simulation.board.analog import Fault
 from nidor.simulation.board.port import Port, serve
 from nidor.simulation.board.simulated import Lines, SimulatedBoard
+from nidor.simulation.drive import Drive
 from nidor.simulation.exhaust import simulate_exhaust
-from nidor.simulation.gases import CLEAN_AIR, KITCHEN_SMELLS, is_clean_air
+from nidor.simulation.gases import CLEAN_AIR, ENGINE_STATES, KITCHEN_SMELLS, is_clean_air
 from nidor.simulation.sensor_types import PAPER_SENSORS, SENSOR_TYPES
 from nidor_codegen.board import Board
 from nidor_codegen.board.catalogue import find_sensor_type
@@ -39,11 +40,18 @@ def open_lab(
     speed: float = 1.0,
     use_socket: bool = False,
     faults: Iterable[str] = (),
+    drive_hours: float | None = None,
 ) -> Iterator[tuple[SimulatedBoard, Port]]:
     """With no dataset, the air is simulated: drinks for a maker's sensors, and else exhaust."""
-    drinks = None if dataset else _drinks(board)
-    dataset = dataset or drinks or _simulated()
-    air = (RecordedAir if board.has_valve else OpenAir)(dataset, made_for_board=bool(drinks))
+    own = {} if dataset else _own_sensors(board)
+    smells, sensors = (KITCHEN_SMELLS, [*own.values()]) if own else (ENGINE_STATES, PAPER_SENSORS)
+    dataset = dataset or replace(
+        _simulated(smells=smells, sensors=sensors), sensors=tuple(own or sensors)
+    )
+    air = (RecordedAir if board.has_valve else OpenAir)(dataset, made_for_board=bool(own))
+    if drive_hours is not None:
+        drive = Drive(drive_hours, smells=smells, sensors=sensors)
+        air = RoadAir(dataset, drive, board.has_valve, made_for_board=bool(own))
     air.period_s = min(air.period_s, 1 / board.rate_hz)  # Each reading gets noise of its own.
     with SimulatedBoard(board, air, flash) as sim:
         for fault in faults:
@@ -53,8 +61,8 @@ def open_lab(
             yield sim, port
 
 
-def _drinks(board: Board) -> Dataset | None:
-    """Coffee and whisky, as the board's own sensors smell them, unless those are the paper's."""
+def _own_sensors(board: Board) -> dict[str, str]:
+    """The simulator's name for each of the board's sensors, unless those are the paper's."""
     types = {}
     for channel in board.channels:
         if isinstance(part := board.converter_of(channel), DigitalSensor):
@@ -62,9 +70,8 @@ def _drinks(board: Board) -> Dataset | None:
         elif (known := find_sensor_type(channel.part)) and known.name in SENSOR_TYPES:
             types[channel.sensor] = known.name
     if set(types.values()) <= set(PAPER_SENSORS):
-        return None
-    sensors = [kind if kind == name else f"{kind}#{name}" for name, kind in types.items()]
-    return replace(_simulated(smells=KITCHEN_SMELLS, sensors=sensors), sensors=tuple(types))
+        return {}
+    return {name: kind if kind == name else f"{kind}#{name}" for name, kind in types.items()}
 
 
 def _inflict(sim: SimulatedBoard, board: Board, fault: str) -> None:
