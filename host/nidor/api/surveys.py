@@ -1,7 +1,7 @@
 """Months of air as air types and failures, and the sources that add up to it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, Unpack
 
@@ -13,6 +13,7 @@ from nidor.core.errors import NidorError, Option
 from nidor.core.files import all_or_nothing, claim, write_text
 
 if TYPE_CHECKING:
+    from nidor.field.smells import Smelled
     from nidor.survey.context import Joining
     from nidor.survey.events import EventRates
     from nidor.survey.pmf.analysis import Apportionment
@@ -35,24 +36,29 @@ _RowHours = Annotated[
 
 @dataclass
 class SurveyResult(Result):
-    survey: "Survey"
+    survey: "Survey | None"  # None for a pulled log that is too short for a map.
     health: list[str]  # Each failure and doubt, and then what was looked for.
     report: Path
     model: Path | None
     events: "EventRates | None"
+    smells: "list[Smelled] | None" = None  # Of a pulled log, if the unit had a model.
 
     def findings(self) -> list[str]:
         """A sentence on the winds and on the events, for each of the first sites."""
         from nidor.survey.origins import origin_findings
 
         return [
-            *origin_findings(self.survey.origins),
+            *origin_findings(self.survey.origins if self.survey else []),
             *(self.events.findings() if self.events else ()),
         ]
 
     def document(self) -> Document:
         events = {"events": self.events and self.events.summary()}
-        return self.survey.summary() | events | self._fields("report", "model")
+        smells = {} if self.smells is None else {"smells": [*map(asdict, self.smells)]}
+        unknown = sum(one.times for one in self.smells or () if one.smell == "unknown")
+        unmapped = {"episodes": unknown, "warnings": self.warnings}
+        summary = self.survey.summary() if self.survey else unmapped
+        return smells | summary | events | self._fields("report", "model")
 
 
 @checked
@@ -118,13 +124,13 @@ def survey(
     from nidor.som.estimator import SOM
     from nidor.survey import health
     from nidor.survey.air_map import AirMap
-    from nidor.survey.analysis import Settings, survey
+    from nidor.survey.analysis import MIN_ROWS, Settings, survey
     from nidor.survey.context import for_other_table
     from nidor.survey.device_model import Sensing, air_type_model
     from nidor.survey.events import event_rates, read_events
     from nidor.survey.inputs import read_inputs
     from nidor.survey.report.csv_files import ABOUT
-    from nidor.survey.report.folder import write_report
+    from nidor.survey.report.folder import write_report, write_unmapped
 
     output, model = Path(output), Path(model) if model else None
     report_files = claim_report(output, "survey", ABOUT, paths(files, context, map, events))
@@ -139,6 +145,11 @@ def survey(
     options = read_options(reading)
     joining = _joining(columns, wind, zone, period_ending, row_hours)
     observations, log = read_inputs(paths(files), mapped, site, paths(context), options, joining)
+    smells = log.smelled if log and log.judges else None
+    if log and log.judges and observations.present.sum() < MIN_ROWS and not (model or air_map):
+        reason = f"There is no map of air types, since that needs {MIN_ROWS} records."
+        page = write_unmapped(log, output, reason)
+        return SurveyResult(None, [], page, None, None, smells, warnings=[reason])
     happened = (
         read_events(Path(events), for_other_table(options), observations, events_period)
         if events
@@ -170,12 +181,13 @@ def survey(
     )
     moment_s = observations.moment_s(at) if at else None
     found = survey(observations, settings, air_map)
+    found.novel = log.novel_outside(settings.excluded_s) if log else None
     rates = event_rates(found, happened) if happened else None
     if model and sensing:
         write_text(model, air_type_model(found.air_map, sensing, observations.simulated).to_json())
     page = write_report(found, output, log, moment_s, rates)
     checks = [*health.warnings(found), health.scope(found)]
-    return SurveyResult(found, checks, page, model, rates, warnings=found.notes)
+    return SurveyResult(found, checks, page, model, rates, smells, warnings=found.notes)
 
 
 @dataclass

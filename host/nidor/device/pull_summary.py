@@ -7,6 +7,7 @@ import pandas as pd
 
 from nidor.core.errors import Option
 from nidor.device.pull import Pulled
+from nidor.field.smells import Smelled, encounters_in, smelled_in
 from nidor.field.store import FieldStore
 
 _ADVICE = {
@@ -27,6 +28,7 @@ class Summary:
     undated: int
     damaged: int
     verdicts: dict[str, int]  # Of the new records.
+    smells: list[Smelled] | None  # Likewise. None if no model judged them.
     warnings: list[str]
 
 
@@ -45,6 +47,7 @@ def summarize(store: FieldStore, known: pd.Series, pulled: Pulled | None) -> Sum
         undated=len(records) - len(times),
         damaged=store.damage.records,
         verdicts={str(label): int(count) for label, count in named.items()},
+        smells=smelled_in(encounters_in(new)) if new["model"].notna().any() else None,
         warnings=[
             *_losses(store, new, pulled),
             *_failures(new),

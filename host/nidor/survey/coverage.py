@@ -55,6 +55,8 @@ def coverage_of(
     counts = [
         np.bincount(states[start:stop], minlength=count + 1) for start, stop in pairwise(bounds)
     ]
+    if (busy_s := observations.busy_s.get(site.name)) is not None:
+        seconds = np.union1d(seconds, busy_s[(whole_s[0] < busy_s) & (busy_s < whole_s[-1])])
     stretches_s = _stretches_s(seconds) if len(seconds) else np.array([[whole_s[0]] * 2])
     # Time covered so far rises through each stretch and is level between them.
     so_far_s = np.cumsum(np.diff(stretches_s, prepend=stretches_s[:, :1]))

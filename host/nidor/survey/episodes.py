@@ -1,4 +1,4 @@
-"""Episodes: stretches of air that no cell of the map resembles."""
+"""Episodes: stretches of air that no cell of the map resembles, or that a unit did not know."""
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,27 @@ def outlier_distance(distances: np.ndarray) -> float:
     """Tukey's far fence, but never so near that more than one row in 200 lies beyond it."""
     low, high, rare = np.nanquantile(distances, [0.25, 0.75, 0.995])
     return float(max(high + 3 * (high - low), rare))
+
+
+def with_novel(episodes: pd.DataFrame, novel: pd.DataFrame | None) -> pd.DataFrame:
+    """A unit's novel encounters, and then the map's episodes that are not among them.
+
+    The map cannot stand in for the unit. It is made from the same air, so it gives a strange smell
+    that recurs a cell of its own; and it never sees the cycles of a log that is mostly ambient.
+    """
+    episodes = episodes.drop(columns="peak_row").assign(found_by="map")
+    if novel is None or novel.empty:
+        return episodes
+    novel = novel.rename(columns={"unit": "site", "records": "rows"}).assign(found_by="unit")
+    is_new = [
+        not (
+            (novel["site"] == site) & (novel["start_s"] <= end_s) & (novel["end_s"] >= start_s)
+        ).any()
+        for site, start_s, end_s in episodes[["site", "start_s", "end_s"]].to_numpy()
+    ]
+    novel = novel[["site", "start_s", "end_s", "rows", "found_by", "novelty"]]
+    both = pd.concat([novel, episodes.loc[is_new]], ignore_index=True)
+    return both[[*episodes, "novelty"]]
 
 
 def find_episodes(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -11,12 +12,14 @@ import pandas as pd
 
 from nidor.core.errors import NidorError
 from nidor.data import roles
+from nidor.field.smells import FAINT, FAULT, UNKNOWN, Smelled, encounters_in, smelled_in
 from nidor.field.store import FieldStore
 from nidor.survey.device_model import Sensing, ambient_timing
 from nidor.survey.observations import Observations
 from nidor.survey.reading import assemble
 from nidor_codegen.model import RESERVED_LABELS
 from nidor_codegen.model.timing import TraceSpec
+from nidor_fw.log_format import AMBIENT_S
 
 # The unit that each signal is shown in, and how many of the board's own units make one.
 _SHOWN = {"conductance": ("µS", 1e3), "voltage": ("V", 1e6), "count": ("counts", 256.0)}
@@ -40,8 +43,47 @@ class FieldLog:
     def counts_by(self, groups: pd.Series) -> pd.DataFrame:
         """Groups x outcomes, with unknown and fault last."""
         counts = self.outcomes.groupby(groups, observed=True).value_counts().unstack(fill_value=0)
-        named = sorted(set(self.outcomes.dropna()) - set(RESERVED_LABELS))
-        return counts.reindex(columns=[*named, *RESERVED_LABELS], fill_value=0)
+        return counts.reindex(columns=self.names, fill_value=0)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [*sorted(set(self.outcomes.dropna()) - set(RESERVED_LABELS)), *RESERVED_LABELS]
+
+    @property
+    def judges(self) -> bool:
+        """Whether the unit had a model."""
+        return bool(self.records["model"].notna().any())
+
+    @property
+    def running_s(self) -> float:
+        return float(self.trips["duration_s"].sum())
+
+    @cached_property
+    def encounters(self) -> pd.DataFrame:
+        """Those of every record, mapped or not, with times as the observations count them."""
+        met = encounters_in(self.records)
+        start_s = _seconds(self.records, self.trips, self.observations.dated)[met.index]
+        return met.assign(start_s=start_s, end_s=start_s + met["duration_s"])
+
+    @cached_property
+    def smelled(self) -> list[Smelled]:
+        return smelled_in(self.encounters, self.zone)
+
+    @property
+    def smells(self) -> pd.DataFrame:
+        return self.encounters[~self.encounters["smell"].isin([FAINT, FAULT])]
+
+    @cached_property
+    def novel(self) -> pd.DataFrame:
+        """The encounters that the unit found unlike anything it knew, the strangest first."""
+        met = self.encounters[self.encounters["smell"] == UNKNOWN]
+        return met.sort_values("novelty", ascending=False, kind="stable")
+
+    def novel_outside(self, periods_s: Sequence[tuple[float, float]]) -> pd.DataFrame:
+        met = self.novel
+        for period_s in periods_s:
+            met = met[~met["start_s"].between(*period_s)]
+        return met
 
     @property
     def zone(self) -> tzinfo:
@@ -109,6 +151,7 @@ def read_field_log(paths: Sequence[Path], columns: Sequence[str] = ()) -> FieldL
     observations = _observations(mapped, trips, values, unit, notes)
     observations.simulated = any(store.simulated for store in stores)
     if ambient:
+        observations.busy_s = _exposing_s(records, _seconds(records, trips, observations.dated))
         timing = ambient_timing(latest["signal"], latest["pedestal"])
         return FieldLog(records, trips, observations, "levels", timing)
     model = stores[-1].deployed_model()
@@ -123,6 +166,24 @@ def _sensors(asked: Sequence[str], latest: Sequence[str], records: pd.DataFrame)
     return asked or latest
 
 
+def _seconds(records: pd.DataFrame, trips: pd.DataFrame, dated: bool) -> pd.Series:
+    if dated:
+        return (records["time"] - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+    driven_s = trips.groupby("unit")["duration_s"].cumsum() - trips["duration_s"]
+    before_s = records["trip"].map(dict(zip(trips["trip"], driven_s, strict=True)))
+    return before_s + records["uptime_s"]
+
+
+def _exposing_s(records: pd.DataFrame, seconds: pd.Series) -> dict[str, np.ndarray]:
+    """A record of ambient air waits for an exposure to end, which is no gap in the log."""
+    cycles = records[records["kind"] != "ambient"]
+    offsets_s = np.arange(0, records["exposure_s"].max(), AMBIENT_S)
+    return {
+        str(unit): (seconds[own.index].to_numpy(float)[:, None] + offsets_s).ravel()
+        for unit, own in cycles.groupby("unit")
+    }
+
+
 def _observations(
     records: pd.DataFrame,
     trips: pd.DataFrame,
@@ -131,14 +192,8 @@ def _observations(
     notes: list[str],
 ) -> Observations:
     dated = bool(records["time"].notna().mean() >= 0.5)
-    if dated:
-        seconds = (records["time"] - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
-    else:
-        driven_s = trips.groupby("unit")["duration_s"].cumsum() - trips["duration_s"]
-        seconds = (
-            records["trip"].map(dict(zip(trips["trip"], driven_s, strict=True)))
-            + records["uptime_s"]
-        )
+    seconds = _seconds(records, trips, dated)
+    if not dated:
         notes.append("Most records have no date, so times are hours of running, trip after trip.")
     codes, units = pd.factorize(records["unit"])
     kept = (*_CONTEXT, roles.LATITUDE, roles.LONGITUDE)

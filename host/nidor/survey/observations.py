@@ -53,6 +53,8 @@ class Observations:
     row_s: float | None = field(default=None, kw_only=True)  # How long a row lasts, if not a step.
     utc_offset_s: float | None = None  # Of the site's clock, if it is known.
     clock_faults: list[ClockFault] = field(default_factory=list)
+    # By site, times that have no row though the instrument was at work.
+    busy_s: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.seconds)

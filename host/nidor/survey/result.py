@@ -15,7 +15,7 @@ from nidor.survey.air_map import AirMap
 from nidor.survey.contrasts import contrast_tests
 from nidor.survey.coverage import Coverage, capture_of, coverage_of, period_for
 from nidor.survey.cycles import cycles_of
-from nidor.survey.episodes import find_episodes
+from nidor.survey.episodes import find_episodes, with_novel
 from nidor.survey.failures import Failure, judged_day_s
 from nidor.survey.observations import ClockFault, Observations, sample_of
 from nidor.survey.origins import SiteOrigins, find_origins
@@ -51,6 +51,7 @@ class Survey:
     distances: np.ndarray
     notes: list[str]
     factors: Apportionment | None = None
+    novel: pd.DataFrame | None = None  # As `FieldLog.novel`.
 
     @cached_property
     def types(self) -> np.ndarray:
@@ -113,6 +114,11 @@ class Survey:
         return find_episodes(
             self.observations, self.air_map, self.cells, self.distances, self.sound, self.left_out
         )
+
+    @cached_property
+    def unusual(self) -> pd.DataFrame:
+        """Every episode, whether the map or the unit found it."""
+        return with_novel(self.episodes, self.novel)
 
     @cached_property
     def ancillary(self) -> dict[str, np.ndarray]:
@@ -215,7 +221,7 @@ class Survey:
             "capture": self.capture.round(4).to_dict("records"),
             "still_sites": self.still_sites,
             "gaps": sum(len(coverage.gaps_s) for coverage in self.coverage),
-            "episodes": len(self.episodes),
+            "episodes": len(self.unusual),
             "factors": len(self.factors.factor_names) if self.factors else 0,
             "origins": [record for site in self.origins for record in site.records()],
             "simulated": self.observations.simulated,

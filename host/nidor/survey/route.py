@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from nidor.data import roles
 from nidor.survey.observations import Observations
@@ -44,6 +45,22 @@ def route_of(observations: Observations, types: np.ndarray, sound: np.ndarray) -
                 Leg(rows[start:stop], points[start : stop + extra], int(types[rows[start]]))
             )
     return legs
+
+
+def smell_points(encounters: pd.DataFrame, colours: dict[str, str]) -> dict[str, Any]:
+    features = [
+        {
+            "type": "Feature",
+            "geometry": {"type": "Point", "coordinates": [met["longitude"], met["latitude"]]},
+            "properties": {
+                **{name: met[name] for name in ("smell", "unit", "records", "first_record")},
+                "start": met["start"].isoformat() if pd.notna(met["start"]) else None,
+                "marker-color": colours[met["smell"]],
+            },
+        }
+        for met in encounters.dropna(subset=["latitude", "longitude"]).to_dict("records")
+    ]
+    return {"type": "FeatureCollection", "features": features}
 
 
 def geojson(

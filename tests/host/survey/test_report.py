@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from nidor.data.spreadsheet import write_csv
+from nidor.survey.field_log import read_field_log
 from nidor.survey.observations import DAY_S
 from nidor_fw import log_format
 from nidor_fw.verdict import UNKNOWN
@@ -96,11 +97,48 @@ def test_a_field_log_adds_verdicts_and_a_route(cli, tmp_path):
     assert all(leg["properties"]["start"][:10] == leg["properties"]["end"][:10] for leg in legs)
 
     page = open_page(out / "report.html")
-    assert page.headings[:2] == ["Coverage and failures", "What the unit reported"]
+    assert page.headings[:2] == ["What was smelled", "What the unit reported"]
     assert "faulty sensor C\t1\t1" in page.text
     assert "Route" in page.headings
     assert "Hours lost to warm-up\n0.5" in page.text
     assert (page.errors, page.overflows) == ([], [])
+
+
+def roadside(path, minutes):
+    """With no valve: a record of air each minute, and every 20 minutes a smell, mostly unknown."""
+    log, random = LogWriter(), np.random.default_rng(0)
+    log.start()
+    log.clock(0, int(START_S))
+    for minute in range(minutes):
+        place = {"latitude_udeg": 48_102_000 + 20_000 * (minute % 40), "longitude_udeg": 11_502_000}
+        if minute % 20 == 5:
+            trace = np.tile([30_000] + [32_000] * 11, 6)
+            log.cycle(60 * minute, UNKNOWN if minute % 40 == 5 else 0, trace, **place)
+        else:
+            log.ambient(60 * minute, 30_000 + random.integers(-99, 99, 6), **place)
+    return log.store(path).path
+
+
+@pytest.mark.parametrize(("minutes", "unknown"), [(120, 3), (10, 1)])
+def test_a_drive_leads_with_its_smells_and_counts_the_novel_ones(cli, tmp_path, minutes, unknown):
+    field, out = roadside(tmp_path / "field", minutes), tmp_path / "out"
+    result = cli("survey", field, "-o", out, "--factors", "0", "--json").json
+    strange = result["smells"][-1]
+    assert (strange["smell"], strange["times"]) == ("unknown", unknown)
+    assert strange["place"] == pytest.approx([48.202, 11.502], abs=1e-4)
+    assert strange["times_there"] == unknown
+    assert (result["episodes"], result.get("gaps", 0)) == (unknown, 0)
+    assert (pd.read_csv(out / "smells.csv")["smell"] == "unknown").sum() == unknown
+    assert cli("pull", "--from", field, "-o", tmp_path / "copy").stdout.startswith("smelled")
+
+
+def test_a_strange_smell_that_recurs_behind_a_valve_is_unusual_and_clean_air_is_not(tmp_path):
+    log = LogWriter()
+    log.start()
+    for cycle, rise in enumerate([2000, 2000, 10, 10, 2000, 10]):
+        log.cycle(300 * cycle, UNKNOWN, np.tile([30_000] + [30_000 + rise] * 11, 6))
+    novel = read_field_log([log.store(tmp_path).path]).novel
+    assert (novel["records"].tolist(), novel["start_s"].tolist()) == ([2, 1], [0, 1200])
 
 
 def test_a_users_files_are_never_replaced(cli, tmp_path):

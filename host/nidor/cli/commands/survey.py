@@ -1,9 +1,11 @@
 import re
+from collections.abc import Sequence
 
 from nidor import api
 from nidor.api.surveys import SurveyResult
 from nidor.cli.options import listed, shows
 from nidor.cli.output import note, print_table, say
+from nidor.cli.smells_view import print_smells
 from nidor.core.wording import counted, some
 
 
@@ -21,9 +23,17 @@ def _order(text: str) -> list[int]:
 
 @shows(api.survey, warns=False, shape=_shape, order=_order)
 def command(result: SurveyResult) -> None:
-    summary, names = result.document(), result.survey.air_map.labels
     for warning in result.warnings:
         note(f"Note: {warning}")
+    if result.smells is not None:
+        print_smells(result.smells)
+    if result.survey:
+        _print_air(result, result.survey.air_map.labels)
+    say(f"Report: {result.report}" + (f"\nModel: {result.model}" if result.model else ""))
+
+
+def _print_air(result: SurveyResult, names: Sequence[str]) -> None:
+    summary = result.document()
     say(
         f"{counted(summary['rows'], 'simulated row' if summary['simulated'] else 'row')} of "
         f"{some(names, 12)} at {counted(len(summary['sites']), 'site')}, with "
@@ -44,4 +54,3 @@ def command(result: SurveyResult) -> None:
     )
     for line in result.findings():
         say(line)
-    say(f"Report: {result.report}" + (f"\nModel: {result.model}" if result.model else ""))

@@ -33,6 +33,8 @@ ABOUT = {
     "event-air.csv": "the air type and wind at each event",
     "event-rates.csv": "the rate of events in 100 hours, by air type, hour and wind",
     "factors.csv": "each factor's profile, with its bootstrap range",
+    "smells.csv": "each time that the unit met a smell, with its time and place",
+    "smells.geojson": "the same, as points on a map",
     "verdicts-by-day.csv": "the unit's verdicts by day",
     "verdicts-by-trip.csv": "each trip's length, warm-up and verdicts",
     "verdicts-by-load.csv": "the unit's verdicts by engine load",
@@ -84,7 +86,7 @@ def survey_tables(survey: Survey, events: EventRates | None) -> Tables:
     ):
         yield name, pd.concat({"cells": of_cells, "rows": of_rows}, names=["on"]).reset_index(0)
     yield from _shares(survey)
-    episodes = survey.episodes.drop(columns="peak_row")
+    episodes = survey.unusual
     episodes = episodes.assign(start_s=times(episodes["start_s"]), end_s=times(episodes["end_s"]))
     yield "episodes.csv", episodes.rename(columns={"start_s": "start", "end_s": "end"})
     if survey.wind:
@@ -101,6 +103,8 @@ def survey_tables(survey: Survey, events: EventRates | None) -> Tables:
 
 
 def verdict_tables(log: FieldLog) -> Tables:
+    if len(met := log.encounters.drop(columns=["start_s", "end_s"])):
+        yield "smells.csv", met.assign(start=log.local(met["start"]).dt.tz_localize(None))
     trips = log.trips.set_index("trip")[["unit", "start", "duration_s", "warm_up_s"]]
     counted = {
         "day": log.by_day(),

@@ -19,8 +19,14 @@ def add_episodes(page: Page, survey: Survey) -> None:
     fence = survey.air_map.outlier_distance
     page.section("Unusual episodes")
     far = f"more than {number(fence)} standard deviations"
+    if survey.novel is not None and len(survey.novel):
+        page.text(
+            f"The unit itself found {counted(int(survey.novel['records'].sum()), 'record')} unlike "
+            f"anything it knew, in {counted(len(survey.novel), 'episode')}. The strangest are "
+            "listed under What was smelled."
+        )
     if episodes.empty:
-        page.text(f"There were none: no row lay {far} from its closest cell.")
+        page.text(f"The map found none: no row lay {far} from its closest cell.")
         return
     page.text(
         "A row far from even its closest cell is air that the map has no pattern for: a spill, "

@@ -1,11 +1,15 @@
 """For a field log: what the unit said, by day, trip and engine load."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.dates import date2num
 
 from nidor.core.wording import counted
+from nidor.field import smells
 from nidor.pages import charts
 from nidor.pages.page import FAINT, Page, Swatch, colour
 from nidor.survey.field_log import FieldLog
@@ -55,9 +59,13 @@ def _troubles(page: Page, log: FieldLog) -> None:
     page.records(rows, "What the unit's own health checks found.")
 
 
-def _colours(counts: pd.DataFrame) -> list[str]:
+def _colours(names: Iterable[Any]) -> list[str]:
     # From the palette's far end, so that verdicts are not mistaken for the survey's air types.
-    return [_RESERVED.get(name) or colour(5 + index) for index, name in enumerate(counts)]
+    return [_RESERVED.get(name) or colour(5 + index) for index, name in enumerate(names)]
+
+
+def verdict_colours(log: FieldLog) -> dict[str, str]:
+    return dict(zip(log.names, _colours(log.names), strict=True)) | {smells.FAINT: FAINT}
 
 
 def _stack(axes: Axes, places: np.ndarray, counts: pd.DataFrame) -> None:
@@ -69,17 +77,10 @@ def _legend(counts: pd.DataFrame) -> list[Swatch]:
 
 
 def _by_day(page: Page, log: FieldLog) -> None:
-    totals = log.counts_by(pd.Series("all", log.records.index))
-    shares = zip(totals, totals.iloc[0], _colours(totals), strict=True)
-    whole = totals.iloc[0].sum()
-    page.table(
-        ["Verdict", "Records", "Share"],
-        [(Swatch(shade, name), count, f"{count / whole:.1%}") for name, count, shade in shares],
-    )
     days = log.by_day()
     if days.empty:
         return
-    undated = whole - days.to_numpy().sum()
+    undated = log.outcomes.count() - days.to_numpy().sum()
     caption = f"Verdicts by day ({log.zone})." + f" {undated:,} more have no date." * bool(undated)
     with page.plot(caption, 9, 2.7, _legend(days)) as axes:
         places = date2num(days.index)
