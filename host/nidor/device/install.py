@@ -116,6 +116,8 @@ def install_micropython(port: str, chip: str, image: bytes | None, replace: bool
     from_factory = any(each.label == _AT_PARTITION for each in table)
     is_blank = set(held) == {0xFF}
     if not (is_blank or from_factory or replace):
+        if rom.resets_itself:
+            rom.restart()  # So that the next run learns that too, and copies at full speed.
         raise NidorError(
             f"The chip on {port} holds a program that does not answer as MicroPython, such as a "
             "sketch or its maker's demo.",

@@ -62,6 +62,7 @@ class Rom:
 
     def __init__(self, port: str, chip: str) -> None:
         self.port, self.chip = port, chip
+        self.resets_itself = False  # Whether it has been seen to enter its loader with no button.
         if not find_spec("esptool"):
             raise missing("esptool")
         Repl(port).close()  # It explains a busy or forbidden port better than esptool does.
@@ -81,9 +82,10 @@ class Rom:
         self.mac = "".join(re.findall(r"^MAC: *(\S+)", about, re.M)[:1]).replace(":", "")
 
     def read(self, address: int, size: int, fast: bool = False) -> bytes:
+        """esptool's stub may stay at a fast read's baud rate, and then only a reset reaches it."""
         with tempfile.TemporaryDirectory() as folder:
             copy = Path(folder, "flash.bin")
-            for manner in _FAST_FIRST if fast else _MANNERS:
+            for manner in _FAST_FIRST if fast and self.resets_itself else _MANNERS:
                 try:
                     self._run(*manner, "read-flash", address, size, *self._size_option, copy)
                     return copy.read_bytes()
@@ -143,4 +145,6 @@ class Rom:
         except _Failed as failure:
             if not _NO_LOADER.search(str(failure)):
                 raise
-        return attempt("default-reset", 4)  # esptool has four ways to reset, and takes turns.
+        said = attempt("default-reset", 4)  # esptool has four ways to reset, and takes turns.
+        self.resets_itself = True
+        return said

@@ -47,7 +47,7 @@ class Esptool:
         self.in_loader, self.auto_resets = False, True
         self.last_reset = None
         self.on_written = lambda: None
-        self.stated_size = None
+        self.stated_size, self.fast_runs = None, 0
 
     def __call__(self, *arguments, timeout_s):
         def option(name, default=None):
@@ -63,6 +63,9 @@ class Esptool:
         self.in_loader = self.last_reset == "no-reset"
         if option("--baud", 0) > self.fastest_baud:
             raise loader._Failed("Invalid head of packet")
+        if "--baud" in arguments:
+            self.in_loader = False  # Its stub stays at that rate.
+            self.fast_runs += 1
         if "read-flash" in arguments:
             address, size = arguments[arguments.index("read-flash") + 1 :][:2]
             arguments[-1].write_bytes(self.flash[address : address + size])
@@ -352,6 +355,17 @@ def test_a_board_that_needs_its_boot_button_is_not_reset_until_the_end(rom):
     installed(chip="esp32c3")
     assert rom.flash.startswith(image("esp32c3"))
     assert rom.last_reset == "watchdog-reset"
+
+
+@pytest.mark.parametrize("auto_resets", [True, False])
+def test_the_copy_is_fast_only_on_a_board_that_can_be_reset_without_its_button(rom, auto_resets):
+    rom.put(0x1000, image(mark=b"a sketch"))
+    rom.auto_resets, rom.in_loader = auto_resets, not auto_resets
+    with pytest.raises(NidorError, match="install=True"):
+        installed(replace=False)
+    installed()
+    assert len(rom.copies()) == 1
+    assert (rom.fast_runs > 1) == auto_resets
 
 
 def test_a_chip_with_one_core_gets_the_build_for_it(rom, site):
