@@ -184,6 +184,9 @@ def label(
     in_group: Annotated[str | None, Help("Choose by group.", "G")] = None,
     verdict: Annotated[str | None, Help("Choose field records by verdict.", "V")] = None,
     trip: Annotated[str | None, Help("Choose one trip's field records.", "T")] = None,
+    like: Annotated[
+        str | None, Help("Choose the field records that smell like this one.", "RECORD")
+    ] = None,
     from_: Annotated[
         str | None, Help("Such as 2025-03-04T14:05; or uptime in seconds.", "TIME")
     ] = None,
@@ -232,7 +235,7 @@ def label(
     from nidor.field.labelling.reference import Classes, match_reference, parse_lag
     from nidor.field.labelling.selection import Selection, nothing_chosen, select
 
-    selection = Selection(chosen, with_label, in_group, verdict, trip, from_, until, zone)
+    selection = Selection(chosen, with_label, in_group, verdict, trip, from_, until, zone, like)
     targets = [f"{name}={amount}".rstrip("=") for name, amount in (target or {}).items()]
     change = stated_change(set, set_group, targets, exclude, reason)
     if sum(map(bool, (change, apply, reference, suggest, history, undo, output))) > 1:
@@ -292,7 +295,7 @@ def label(
             raise nothing_chosen(book)
         description, changes = describe(change), dict.fromkeys(items.index, change)
     elif suggest or (book.is_field and selection.is_everything and not (all or output)):
-        episodes = suggestions.suggest(items, suggest or _SUGGESTIONS)
+        episodes = suggestions.suggest(book.items, items.index, suggest or _SUGGESTIONS)
         return replace(_standing(book), suggestions=episodes)
     else:
         return _listed(book, items, Path(output) if output else None)

@@ -154,6 +154,7 @@ def test_a_table_of_unknown_age_may_not_take_an_edit_back(cli, lab, tmp_path):
         (["gin-1", "--set", "rum", "--undo"], "one thing at a time"),
         (["--from", "2025-03-04"], "keeps no dates"),
         (["--suggest", "3"], "pulled field logs"),
+        (["--like", "gin-1"], "pulled field logs"),
     ],
 )
 def test_a_mistake_changes_nothing(arguments, message, cli, lab):
@@ -226,6 +227,62 @@ def test_a_novel_episode_is_suggested_first_until_it_is_labelled(cli, field):
     assert not any(
         s["novel"] for s in cli("label", field, "--suggest", 99, "--json").json["suggestions"]
     )
+
+
+SOLVENT, DIESEL = (900, 300, 100, 50, 700, 20), (400, 500, 300, 100, 200, 20)
+
+
+def smelled(log, uptime_s, pattern, strength=1, verdict=UNKNOWN):
+    trace = [[30_000] + [30_000 + int(strength * step)] * 11 for step in pattern]
+    log.cycle(uptime_s, verdict, np.ravel(trace).tolist())
+
+
+@pytest.fixture
+def mixed(tmp_path):
+    """Solvent is 0, 2, 3, 5, 7 and 8. Diesel is 1, which was called unknown too, and 4."""
+    log = LogWriter()
+    log.start()
+    for index, pattern in enumerate((SOLVENT, DIESEL, SOLVENT, SOLVENT, DIESEL, SOLVENT)):
+        smelled(log, 300 * index, pattern, 1 + index / 4, 0 if index == 4 else UNKNOWN)
+    log.ambient(1700)
+    smelled(log, 1800, SOLVENT)
+    log.start()
+    smelled(log, 300, SOLVENT, 0.3)
+    return log.store(tmp_path / "field").path
+
+
+def numbers(names):
+    return [int(name.rpartition("-")[2]) for name in names]
+
+
+@pytest.mark.parametrize("choice", [(), ("--verdict", "unknown")])
+def test_an_episode_holds_alike_records_and_chooses_no_other(choice, cli, mixed):
+    found = cli("label", mixed, *choice, "--suggest", 6, "--json").json["suggestions"]
+    assert [numbers(each["records"]) for each in found] == [[0], [1], [2, 3], [5], [7], [8]]
+    assert [each["smell"] for each in found] == [1, 2, 1, 1, 1, 1]
+    assert numbers(found[0]["alike"]) == [0, 2, 3, 5, 7, 8]
+    chosen = cli("label", mixed, *found[2]["choose"].split(), "--json").json["records"]
+    assert [row["record"] for row in chosen] == found[2]["records"]
+
+
+def test_a_smell_is_named_at_once_and_other_edits_stay(cli, mixed):
+    cli("label", mixed, "*-3", "--set", "paint")
+    cli("label", mixed, "*-7", "--exclude")
+    advice = cli("label", mixed).stdout.splitlines()[-2].partition("nidor ")[2].split()[:-1]
+    assert "--like" in advice
+    for name in ("solvnet", "solvent"):
+        cli(*advice, name)
+    names = [state and state.get("label") for state in given(mixed)]
+    assert [index for index, name in enumerate(names) if name == "solvent"] == [0, 2, 5, 8]
+    assert names[3] == "paint"
+    assert "no whole, sound cycle" in cli("label", mixed, "--like", "0000beef-6").error
+
+
+def test_a_log_of_ambient_air_alone_has_nothing_to_suggest(cli, tmp_path):
+    log = LogWriter()
+    log.start()
+    log.ambient(60)
+    assert "No unlabelled cycle" in cli("label", log.store(tmp_path / "field").path).stdout
 
 
 def analyser(path, lag_s, step_s=1, hours_ahead=0):

@@ -44,9 +44,18 @@ def command(result: LabelResult) -> None:
 def _print_suggestions(episodes: "pd.DataFrame", folder: Path) -> None:
     if episodes.empty:
         return say("No unlabelled cycle is left to suggest. --all lists every record.")
-    shown = episodes.assign(records=episodes["records"].map(len))
-    _print(shown.drop(columns=["novel", "trip", "start_uptime_s", "until_uptime_s"]))
-    say(f"\nLabel the first with: nidor label {folder} {episodes['choose'][0]} --set LABEL")
+    counts = {
+        name: episodes[name].map(len, na_action="ignore").astype("Int64")
+        for name in ("records", "alike")
+    }
+    hidden = ["novel", "trip", "start_uptime_s", "until_uptime_s"]
+    shown = episodes.assign(**counts).drop(columns=hidden)
+    _print(shown[list(dict.fromkeys(["smell", "alike", "like", *shown]))])
+    first = rows_of(episodes.head(1))[0]
+    label = as_command(api.NextStep("label", folder))
+    say(f"\nLabel the first with: {label} {first['choose']} --set LABEL")
+    if len(first["alike"] or ()) > len(first["records"]):
+        say(f"Or all that smell like it: {label} --like {first['like']} --set LABEL")
 
 
 def _print(frame: "pd.DataFrame") -> None:

@@ -1,4 +1,4 @@
-"""Choosing recordings by name, label or group, and field records by when they were made."""
+"""Choosing recordings by name, label or group, and field records by their time or smell."""
 
 import re
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from nidor.core.wording import some
 from nidor.data.clock import zone_of
 from nidor.data.reader.cells import tidy
 from nidor.field.labelling.book import LabelBook
+from nidor.field.labelling.likeness import Likeness
 
 
 @dataclass(frozen=True)
@@ -26,11 +27,12 @@ class Selection:
     start: str | None = None  # A date and time, or with `trip`, seconds of uptime.
     until: str | None = None
     zone: str | None = None
+    like: str | None = None  # The name of a field record.
 
     @property
     def is_everything(self) -> bool:
         conditions = (self.label, self.group, self.verdict, self.trip, self.start, self.until)
-        return not self.names and all(condition is None for condition in conditions)
+        return not (self.names or self.like) and all(condition is None for condition in conditions)
 
 
 def select(book: LabelBook, selection: Selection) -> pd.DataFrame:
@@ -45,6 +47,8 @@ def select(book: LabelBook, selection: Selection) -> pd.DataFrame:
     for column in ("label", "group", "verdict", "trip"):
         if (wanted := getattr(selection, column)) is not None:
             chosen &= _having(book, column, tidy(wanted))
+    if selection.like:
+        chosen &= _like(book, tidy(selection.like))
     if selection.start:
         moments, start, _ = _bounds(items, selection.start, selection)
         chosen &= moments >= start
@@ -75,6 +79,25 @@ def _named(book: LabelBook, pattern: str) -> pd.Series:
             "Check the name.",
         )
     return found
+
+
+def _like(book: LabelBook, name: str) -> pd.Series:
+    """Alike cycles, less those that were excluded or given another label than this one has."""
+    if not book.is_field:
+        raise NidorError(
+            f"{Option('like')} is for pulled field logs; {book.path} is not one.",
+            "Choose by name or group.",
+        )
+    items = book.items
+    cycles = items[items["trainable"]]
+    if name not in cycles.index:
+        raise NidorError(
+            f"{book.path} has no whole, sound cycle named {name}.",
+            "Take a name from the suggestions of `nidor label`.",
+        )
+    alike = cycles.iloc[Likeness(cycles).around(cycles.index.get_loc(name))]
+    free = alike["label"].isna() | alike["label"].eq(cycles["label"][name])
+    return items["name"].isin(alike.index[free & ~alike["excluded"]])
 
 
 def _having(book: LabelBook, column: str, wanted: str) -> pd.Series:

@@ -1,42 +1,63 @@
 """Which field records are most worth a person's time to label."""
 
+import numpy as np
 import pandas as pd
 
 from nidor.core.errors import Option
+from nidor.field.labelling.likeness import Likeness
 
 
-def suggest(records: pd.DataFrame, most: int) -> pd.DataFrame:
-    """Unlabelled cycles as episodes: the strangest first, then those the model was least sure of.
+def suggest(records: pd.DataFrame, among: pd.Index, most: int) -> pd.DataFrame:
+    """Unlabelled cycles as episodes: unnamed smells first, then what the model was least sure of.
 
-    Novel cycles in a row make one episode, since they are likely one smell.
+    `records` is the whole log. An episode is alike cycles with no other record between them, so a
+    span of time chooses exactly its own. Alike episodes share a `smell`, and every smell is shown
+    once before any is shown again.
     """
-    cycles = records[records["trainable"]]
+    cycles = records.assign(place=np.arange(len(records)))
+    cycles = cycles[cycles["trainable"] & cycles["label"].isna() & ~cycles["excluded"]]
     novel = (cycles["novelty"] >= 1) | cycles["verdict"].eq("unknown")
-    goes_on = novel & novel.shift(fill_value=False) & cycles["trip"].eq(cycles["trip"].shift())
-    cycles = cycles.assign(novel=novel, episode=(~goes_on).cumsum())
-    episodes = (
-        cycles[cycles["label"].isna() & ~cycles["excluded"]]
-        .groupby("episode")
-        .agg(
-            novel=("novel", "first"),
-            records=("name", list),
-            trip=("trip", "first"),
-            start=("time", "min"),
-            until=("time", "max"),
-            start_uptime_s=("uptime_s", "min"),
-            until_uptime_s=("uptime_s", "max"),
-            novelty=("novelty", "max"),
-            verdict=("verdict", "first"),
-            nearest=("best", "first"),
-            confidence=("confidence", "min"),
-            latitude=("latitude", "first"),
-            longitude=("longitude", "first"),
-        )
+    unnamed = cycles[novel | cycles["verdict"].isna()]
+    typical = unnamed["name"].iloc[Likeness(unnamed).typical()].set_axis(unnamed.index)
+    cycles = cycles.assign(novel=novel, like=typical)
+    smells = cycles.groupby("like").agg(
+        alike=("name", list), weight=("novelty", lambda novelty: novelty.fillna(1).sum())
     )
-    strange = episodes[episodes["novel"]].sort_values("novelty", ascending=False, kind="stable")
-    unsure = episodes[~episodes["novel"]].sort_values("confidence", kind="stable")
+    cycles = cycles[cycles.index.isin(among)]
+    before = cycles[["like", "trip", "place"]].shift()
+    goes_on = (
+        cycles["like"].eq(before["like"])
+        & cycles["trip"].eq(before["trip"])
+        & cycles["place"].eq(before["place"] + 1)
+    )
+    episodes = cycles.groupby((~goes_on).cumsum()).agg(
+        novel=("novel", "first"),
+        records=("name", list),
+        trip=("trip", "first"),
+        start=("time", "min"),
+        until=("time", "max"),
+        start_uptime_s=("uptime_s", "min"),
+        until_uptime_s=("uptime_s", "max"),
+        novelty=("novelty", "max"),
+        verdict=("verdict", "first"),
+        nearest=("best", "first"),
+        confidence=("confidence", "min"),
+        latitude=("latitude", "first"),
+        longitude=("longitude", "first"),
+        like=("like", "first"),
+    )
+    episodes = episodes.join(smells, on="like")
+    strange = episodes[episodes["like"].notna()].sort_values(
+        ["weight", "like", "novelty"], ascending=False, kind="stable"
+    )
+    strange = strange.assign(smell=pd.factorize(strange["like"])[0] + 1)
+    strange = strange.iloc[np.argsort(strange.groupby("like").cumcount(), kind="stable")]
+    unsure = episodes[episodes["like"].isna()].sort_values("confidence", kind="stable")
     best = pd.concat([strange, unsure]).head(most).reset_index(drop=True)
-    return best.assign(choose=[_choice(episode) for _, episode in best.iterrows()])
+    return best.drop(columns="weight").assign(
+        smell=best["smell"].astype("Int64"),
+        choose=[_choice(episode) for _, episode in best.iterrows()],
+    )
 
 
 def _choice(episode: pd.Series) -> str:
