@@ -71,11 +71,14 @@ def group_indices(y: Integers, names: NDArray[np.str_]) -> Integers:
     return with_blocks(y, groups, (names == "") | (len(found) == 1))
 
 
+def with_lone_in_runs(y: Integers, groups: Integers) -> Integers:
+    """A class from a single group could never be both learned and held out, so runs stand in."""
+    return with_blocks(y, groups, groups_per_class(y, groups)[y] == 1)
+
+
 def inner_folds(y: Integers, groups: Integers, seed: int) -> list[Fold]:
     """Folds for a fit's own choices, less the cycles that could not be got right or got wrong."""
-    # A class from a single group would otherwise have no say in any choice.
-    groups = with_blocks(y, groups, groups_per_class(y, groups)[y] == 1)
-    folds = group_folds(y, groups, _INNER_FOLDS, seed)
+    folds = group_folds(y, with_lone_in_runs(y, groups), _INNER_FOLDS, seed)
     known = ((train, test[np.isin(y[test], y[train])]) for train, test in folds)
     folds = [(train, test) for train, test in known if len(test) and len(set(y[train])) > 1]
     # With one recording of each class, there is nothing to hold out.

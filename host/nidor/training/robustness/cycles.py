@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from nidor.signal.responses import Responses, responses_of
 from nidor.signal.traces import Traces
-from nidor.training.folds import Fold, group_folds, group_indices, shuffled_folds
+from nidor.training.folds import Fold, group_folds, group_indices, shuffled_folds, with_lone_in_runs
 from nidor_codegen.model import Model
 from nidor_fw.responses import ZERO
 
@@ -69,7 +69,7 @@ class Cycles:
         if count <= _HANDFUL_PER_CLASS * len(self.signatures):
             return shuffled_folds(self.classes, min(count, 2 * FOLDS), seed=0)
         groups = group_indices(self.classes, self.traces.groups)
-        return group_folds(self.classes, groups, FOLDS, seed=0)
+        return group_folds(self.classes, with_lone_in_runs(self.classes, groups), FOLDS, seed=0)
 
     @property
     def ways_to_hold_out(self) -> list[list[Fold]]:
