@@ -21,6 +21,7 @@ BENCHMARKS = (
     "accuracy",
     "ablation",
     "training",
+    "labels",
     "robustness",
     "calibration",
     "scenarios",

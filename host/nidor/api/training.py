@@ -83,12 +83,12 @@ def train(
     claim(page, TRAINING_REPORT)
     old = load_model(Path(deployed)) if deployed else None
     with progress.task("Reading the data"):
-        sources = [
-            FieldStore(path)
+        sources = {
+            str(path): FieldStore(path)
             if is_store(path)
             else load_dataset(path, unit, labelled=True, options=read_options(reading))
             for path in dict.fromkeys(paths(data))
-        ]
+        }
     origin = origin_of(paths(data))
     suited = str(board or origin.board or Recipe.board)
     recipe = Recipe(
@@ -103,9 +103,12 @@ def train(
         write_report(training, page)
     # To name another board than the one that made the recordings could move a sensor.
     named = board or origin.board or ("YOUR_BOARD" if origin.recorded else suited)
-    steps = [] if training.misfit else [NextStep("flash", output, board=named)]
+    steps = [NextStep("flash", output, board=named)] if training.recommended else []
     if steps and origin.recorded and len(training.model.sensors) < len(training.traces.sensors):
         steps.append(NextStep("boards_prune", named, output, output="pruned.toml"))
+    for folder in filter(Path.is_dir, map(Path, sources)):
+        if names := [each.recording for each in training.suspects if each.source == str(folder)]:
+            steps.append(NextStep("label", folder, names, output=f"{folder.name}-suspects.csv"))
     return TrainResult(training, output, page, warnings=training.warnings, next_steps=steps)
 
 

@@ -35,7 +35,9 @@ def as_flag(option: api.Option) -> str:
 
 
 def as_command(step: api.NextStep) -> str:
-    words = ["nidor", *step.command.rstrip("_").split("_"), *map(str, step.arguments)]
+    words = ["nidor", *step.command.rstrip("_").split("_")]
+    for argument in step.arguments:
+        words += map(str, argument if isinstance(argument, list) else [argument])
     for name, value in step.keywords.items():
         words += [as_flag(api.Option(name)), *([] if value is True else [_typed(value)])]
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

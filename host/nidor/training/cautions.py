@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nidor.core.wording import counted, some
 from nidor.signal.traces import Traces
@@ -16,12 +17,54 @@ _CONFOUNDED_SHARE = 0.9  # Of recordings that belong to their group's commonest 
 _TELLING_GAIN = 0.15  # Of the way from chance to perfect.
 _LARGE_GAP = 0.1
 _OFTEN_WITHHELD = 0.25
+_CLEAR_OF_LUCK = 3  # Standard errors of a guesser's score.
 _MIX_THEM = "Record every class in each session, in a mixed order."
 
 
 def cautions(result: TrainingResult) -> list[str]:
-    checks = (_about_mode, _about_sensors, _about_controls, _about_accuracy, _about_board)
+    checks = (
+        _about_mode,
+        _about_sensors,
+        _about_labels,
+        _about_controls,
+        _about_accuracy,
+        _about_board,
+    )
     return [*about_groups(result.traces), *(text for check in checks for text in check(result))]
+
+
+def objections(result: TrainingResult) -> tuple[str, ...]:
+    """Why not to flash it. A class that one group holds was not tested, and has no say."""
+    tested = groups_per_class(result.y, result.groups)[result.y] > 1
+    if not tested.any():
+        return (
+            f"Nothing shows that it beats guessing, since each class has one group. {_MIX_THEM}",
+        )
+    said = np.array([verdict.label for verdict in result.held_out])
+    return tuple(about_guessing(result.traces.labels[tested], said[tested]))
+
+
+def about_guessing(truth: NDArray, said: NDArray) -> Iterator[str]:
+    """Classes weigh equally, so that always naming a common one earns nothing."""
+    _, y, counts = np.unique(truth, return_inverse=True, return_counts=True)
+    score, chance = (np.bincount(y, truth == said) / counts).mean(), 1 / max(len(counts), 2)
+    luck = _CLEAR_OF_LUCK * np.sqrt(chance * (1 - chance) * (1 / counts).sum()) / len(counts)
+    # A handful of recordings can rule no luck out, so halfway to perfect will do.
+    if score <= chance + min(luck, (1 - chance) / 2):
+        yield (
+            f"It is no better than guessing: its held-out verdicts name {score:.0%} of a class on "
+            f"average, where a guess gets {chance:.0%}. Check the labels and that the sensors "
+            "respond, and record more."
+        )
+
+
+def _about_labels(result: TrainingResult) -> Iterator[str]:
+    if suspects := result.suspects:
+        named = some(f"{s.recording} ({s.label}, but like {s.looks_like})" for s in suspects)
+        yield (
+            f"{counted(len(suspects), 'label')} may be wrong: {named}. Correct or exclude any that "
+            "you cannot vouch for, and train again."
+        )
 
 
 def about_groups(traces: Traces) -> Iterator[str]:

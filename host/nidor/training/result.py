@@ -18,6 +18,7 @@ from nidor.training.evaluation import FoldResult, Score
 from nidor.training.folds import Fold
 from nidor.training.inputs import Examples, Inputs
 from nidor.training.recipe import Recipe
+from nidor.training.suspects import Suspect
 from nidor_codegen.board.catalogue import find_sensor_type
 from nidor_codegen.model import Model
 
@@ -32,14 +33,28 @@ class PruningStep:
 
 
 @dataclass(frozen=True)
+class ClassComparison:
+    """How many recordings of one class each model named rightly, and how many as another class."""
+
+    label: str
+    is_new: bool  # To the deployed model.
+    recordings: int
+    right: int
+    wrong: int
+    deployed_right: int
+    deployed_wrong: int
+
+
+@dataclass(frozen=True)
 class Comparison:
-    """The new model and the deployed one, on groups that neither was trained on."""
+    """The verdicts of the new model and the deployed one, each on what it was not trained on."""
 
     deployed: str  # Its hash.
     groups: int
     recordings: int
     accuracy: float
     deployed_accuracy: float
+    classes: tuple[ClassComparison, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +72,13 @@ class TrainingResult:
     humidity_only: Score | None
     misfit: NidorError | None  # Why the model cannot be built for the recipe's board, if so.
     comparison: Comparison | None = None
+    suspects: tuple[Suspect, ...] = ()  # Labels that look wrong, the worst first.
+    objections: tuple[str, ...] = ()  # Why the model is not good enough to flash.
     warnings: tuple[str, ...] = ()
+
+    @property
+    def recommended(self) -> bool:
+        return not (self.misfit or self.objections)
 
     @cached_property
     def held_out(self) -> list[Verdict]:
@@ -194,6 +215,9 @@ class TrainingResult:
             "keep_frequency": self.keep_frequency,
             "accuracy_by_seconds": list(map(list, self.accuracy_by_seconds.items())),
             "comparison": self.comparison and asdict(self.comparison),
+            "suspects": [asdict(suspect) for suspect in self.suspects],
+            "recommended": self.recommended,
+            "objections": list(self.objections),
             "warnings": list(self.warnings),
         }
 

@@ -1,9 +1,10 @@
 """Training on lab and field data together, and weighing the result against the deployed model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nidor.core.errors import NidorError, Option
 from nidor.core.wording import some
@@ -12,29 +13,31 @@ from nidor.field.store import FieldStore
 from nidor.field.traces import field_traces
 from nidor.signal.timing import Mode, choose_timing
 from nidor.signal.traces import Traces, join
-from nidor.signal.verdicts import verdicts_of
+from nidor.training.comparison import compare
 from nidor.training.preparation import lab_traces
 from nidor.training.recipe import Recipe
-from nidor.training.result import Comparison, TrainingResult
+from nidor.training.result import TrainingResult
 from nidor.training.train import train
 from nidor_codegen.model import Model
 
 
 def train_on(
-    sources: Sequence[Dataset | FieldStore],
+    sources: Mapping[str, Dataset | FieldStore],
     recipe: Recipe | None = None,
     deployed: Model | None = None,
 ) -> TrainingResult:
-    """Train on several datasets and pulled field logs at once.
+    """Train on several datasets and pulled field logs at once, each under its path.
 
     `deployed` is by default the model that the first log's unit ran last. The new model has its
     timing and, unless the recipe says how many to keep, all of its sensors.
     """
-    stores = [source for source in sources if isinstance(source, FieldStore)]
-    datasets = [source for source in sources if isinstance(source, Dataset)]
+    logs = {path: each for path, each in sources.items() if isinstance(each, FieldStore)}
+    labs = {path: each for path, each in sources.items() if isinstance(each, Dataset)}
+    stores, datasets = list(logs.values()), list(labs.values())
     deployed = deployed or next(filter(None, (store.deployed_model() for store in stores)), None)
     recipe = recipe or Recipe()
-    traces, notes = _gather(datasets, stores, deployed, recipe.mode)
+    batches, notes = _gather(datasets, stores, deployed, recipe.mode)
+    traces, holders = join(batches), np.repeat([*labs, *logs], list(map(len, batches)))
     if recipe.mode not in (None, found := "steady" if traces.spec.steady else "timed"):
         raise NidorError(
             f"The deployed model or the field log is {found}, and the new model takes its timing.",
@@ -43,10 +46,9 @@ def train_on(
         )
     if deployed and recipe.keep is None:
         recipe = replace(recipe, keep=len(deployed.sensors))
-    result = train(traces, recipe)
+    result = _with_sources(train(traces, recipe), holders[traces.labels != ""])
     if deployed and deployed.stages:
-        result = replace(result, comparison=_compare(result, deployed))
-        notes += _about_change(result, deployed)
+        result = _weighed(result, deployed, stores)
     return replace(result, warnings=(*notes, *result.warnings))
 
 
@@ -55,7 +57,8 @@ def _gather(
     stores: Sequence[FieldStore],
     deployed: Model | None,
     mode: Mode | None,
-) -> tuple[Traces, list[str]]:
+) -> tuple[list[Traces], list[str]]:
+    """A batch for each dataset, and then one for each log."""
     batches, notes = [field_traces(store, deployed) for store in stores], []
     for store, batch in zip(stores, batches, strict=True):
         if not (batch.labels != "").any():
@@ -82,7 +85,7 @@ def _gather(
         traces, warnings = lab_traces(dataset, spec, sensors)
         batches.insert(index, traces)
         notes += warnings
-    return join(batches), notes
+    return batches, notes
 
 
 def _shared_sensors(datasets: Sequence[Dataset]) -> tuple[str, ...]:
@@ -113,40 +116,34 @@ def _pooled(datasets: Sequence[Dataset], sensors: tuple[str, ...]) -> Dataset:
     return replace(datasets[0], sensors=sensors, recordings=recordings)
 
 
-def _compare(result: TrainingResult, deployed: Model) -> Comparison | None:
-    """The new model's verdicts are those of the folds, so it too has not seen their groups."""
-    trained_on = deployed.training.get("groups")
-    if not isinstance(trained_on, list):
-        return None
-    fresh = ~np.isin(result.traces.groups, np.array(trained_on, str))
-    if not fresh.any():
-        return None
-    traces = result.traces.take(fresh)
-    right = traces.labels == [verdict.best for verdict in verdicts_of(deployed, traces)]
-    return Comparison(
-        deployed=deployed.hash,
-        groups=len(set(traces.groups)),
-        recordings=len(traces),
-        accuracy=float(result.right[fresh].mean()),
-        deployed_accuracy=float(right.mean()),
-    )
+def _with_sources(result: TrainingResult, holders: NDArray[np.str_]) -> TrainingResult:
+    suspects = (replace(each, source=str(holders[each.row])) for each in result.suspects)
+    return replace(result, suspects=tuple(suspects))
 
 
-def _about_change(result: TrainingResult, deployed: Model) -> Iterator[str]:
+def _weighed(
+    result: TrainingResult, deployed: Model, stores: Sequence[FieldStore]
+) -> TrainingResult:
+    """With the comparison, and what follows from it."""
+    logged: dict[str, str] = {}
+    for store in stores:  # What the unit said includes its calibration.
+        records = store.records()
+        judged = records[(records["model"] == deployed.hash) & records["verdict"].notna()]
+        logged |= dict(zip(judged["record"], judged["verdict"], strict=True))
+    comparison, objections = compare(result, deployed, logged)
+    notes = []
     if lost := [name for name in deployed.classes if name not in result.model.classes]:
-        yield (
-            f"The deployed model knows {some(lost)}, and the new one does not. Give the lab data "
-            "as well as the field data."
-        )
-    comparison = result.comparison
+        loss = f"The deployed model knows {some(lost)}, and the new one does not."
+        trained_on = deployed.training.get("groups")
+        # With all of its data here, a class can only have gone because it was renamed or excluded.
+        if isinstance(trained_on, list) and set(trained_on) <= set(result.traces.groups):
+            notes.append(loss)
+        else:
+            objections.append(f"{loss} Give the lab data as well as the field data.")
     if comparison is None:
-        yield (
-            "The two models cannot be compared, since no group is known to be new to the deployed "
-            "one. Add labelled recordings from another day."
+        notes.append(
+            "The two models cannot be compared, since no recording is known to be new to the "
+            "deployed one. Add labelled recordings from another day."
         )
-    elif comparison.accuracy < comparison.deployed_accuracy:
-        yield (
-            f"The new model does worse than the deployed one on groups that neither has seen: "
-            f"{comparison.accuracy:.0%} against {comparison.deployed_accuracy:.0%}. Check the new "
-            "labels before you flash it."
-        )
+    warnings = (*notes, *result.warnings)
+    return replace(result, comparison=comparison, objections=tuple(objections), warnings=warnings)

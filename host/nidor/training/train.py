@@ -13,7 +13,7 @@ from nidor.core.errors import NidorError
 from nidor.data.recording import Dataset
 from nidor.signal.traces import Traces
 from nidor.training import paper
-from nidor.training.cautions import cautions
+from nidor.training.cautions import cautions, objections
 from nidor.training.evaluation import Score, control, right_in_fold, try_fold
 from nidor.training.folds import Fold, group_folds, group_indices, shuffled_folds
 from nidor.training.methods import learn, whole_model
@@ -21,6 +21,7 @@ from nidor.training.parallel import one_blas_thread, run_all
 from nidor.training.preparation import checked, lab_traces
 from nidor.training.recipe import Recipe
 from nidor.training.result import TrainingResult
+from nidor.training.suspects import find_suspects
 from nidor_codegen.board import load_board
 from nidor_codegen.bundle import check_model_fits
 from nidor_codegen.model import Model
@@ -29,6 +30,10 @@ from nidor_fw.trace import BASELINE
 HELD_OUT_FOLDS = 5
 # Fewer recordings x sensors than this are done before worker processes would have started.
 _BRIEF_CURVES = 1000
+
+
+def is_brief(traces: Traces) -> bool:
+    return len(traces) * len(traces.sensors) < _BRIEF_CURVES
 
 
 def fit(data: Dataset | Traces, recipe: Recipe | None = None) -> Model:
@@ -56,7 +61,7 @@ def train(data: Dataset | Traces, recipe: Recipe | None = None) -> TrainingResul
             for fold in shuffled_folds(y, paper.FOLDS, recipe.seed)
         ),
     ]
-    brief = len(traces) * len(traces.sensors) < _BRIEF_CURVES
+    brief = is_brief(traces)
     (model, ranking, misfit), controls, *by_fold = run_all(
         call, [(job,) for job in jobs], "Training, and testing on held-out groups", brief
     )
@@ -74,6 +79,9 @@ def train(data: Dataset | Traces, recipe: Recipe | None = None) -> TrainingResul
         humidity_only=controls[1],
         misfit=misfit,
     )
+    with one_blas_thread():
+        suspects = find_suspects(traces, model, ~result.right)
+    result = replace(result, suspects=suspects, objections=objections(result))
     return replace(result, warnings=(*notes, *cautions(result)))
 
 

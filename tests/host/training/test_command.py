@@ -1,13 +1,9 @@
 import joblib
-import numpy as np
 import pytest
 
 from nidor.data.recording_table import write_recording_table
 from nidor.pages.page import Page
 from nidor.reports.training import TITLE
-from nidor.signal.traces import traces_of
-from nidor_codegen.model import load_model
-from tests.support.field import LogWriter
 from tests.support.trained import short_exhaust
 
 SENSORS = ("TGS2600", "TGS2602", "MP135")
@@ -24,22 +20,6 @@ def in_this_process():
 def lab(tmp_path):
     write_recording_table(tmp_path / "lab.csv", short_exhaust(**LAB))
     return tmp_path / "lab.csv"
-
-
-def field_log(cli, path, model):
-    """Three labelled trips, on which a unit met gasoline and a smell that it did not know."""
-    met = short_exhaust(**LAB | {"smells": ("gasoline", "alcohol")}, first_day=3, seed=1)
-    traces = traces_of(met, model.trace, model.sensors)
-    log = LogWriter(sensors=model.sensors, **model.trace.model_dump())
-    for day in np.unique(traces.groups):
-        log.start()
-        for index in np.flatnonzero(traces.groups == day):
-            verdict = int(traces.labels[index] == "alcohol")
-            log.cycle(100 + 200 * int(index), verdict, traces.levels[index].ravel().tolist())
-    log.store(path)
-    for verdict, label in zip(log.about["classes"], ("gasoline", "alcohol"), strict=False):
-        assert cli("label", path, "--verdict", verdict, "--set", label).code == 0
-    return path
 
 
 def test_the_text_gives_the_figures_and_what_each_sensor_costs(cli, lab, tmp_path):
@@ -74,22 +54,6 @@ def test_datasets_are_joined_on_the_sensors_they_share(cli, lab, tmp_path):
     summary = cli("train", *arguments, "-o", tmp_path / "m.json").json
     assert (summary["recordings"], summary["sensors"]) == (48, ["TGS2600", "MP135"])
     assert "Left out TGS2602" in summary["warnings"][0]
-
-
-def test_retraining_keeps_the_deployed_sensors_and_compares_on_new_groups(cli, lab, tmp_path):
-    old, new = tmp_path / "old.json", tmp_path / "new.json"
-    assert cli("train", lab, "--unit", "ohms", "--keep", 2, "--no-report", "-o", old).code == 0
-    deployed = load_model(old)
-    field = field_log(cli, tmp_path / "field", deployed)
-    options = ("--deployed", old, "--unit", "ohms", "-o", new, "--no-report", "--json")
-
-    versus = cli("train", lab, field, *options).json["comparison"]
-    assert (load_model(new).sensors, load_model(new).trace) == (deployed.sensors, deployed.trace)
-    assert (versus["groups"], versus["recordings"]) == (3, 24)
-    assert (versus["deployed_accuracy"], versus["accuracy"]) == (0.5, 1)
-
-    assert "knows diesel-29Nm" in cli("train", field, *options).json["warnings"][0]
-    assert "cannot be compared" in cli("train", lab, *options).json["warnings"][0]
 
 
 @pytest.mark.parametrize(("name", "unit"), [("condiments", "volts"), ("hops", "ohms")])

@@ -3,16 +3,26 @@ from nidor.api.training import TrainResult
 from nidor.cli.options import as_command, shows
 from nidor.cli.output import print_table, say, warn
 
+_PURPOSES = {
+    "boards_prune": "For a board with only the sensors that were kept",
+    "label": "To go through the labels that may be wrong",
+}
+
 
 @shows(api.train, warns=False)
 def command(result: TrainResult) -> None:
     _show_scores(result)
     _show_pruning(result)
+    _show_comparison(result)
+    steps = [(step.command, as_command(step)) for step in result.next_steps]
     written = " and ".join(str(file) for file in (result.output, result.report) if file)
-    advice = "".join(f" Next: {as_command(step)}" for step in result.next_steps[:1])
+    advice = "".join(f" Next: {line}" for name, line in steps if name == "flash")
     say(f"\nWrote {written}.{advice}")
-    for step in result.next_steps[1:]:
-        say(f"For a board with only the sensors that were kept: {as_command(step)}")
+    for objection in result.training.objections:
+        say(f"Not recommended for a unit. {objection}")
+    for name, line in steps:
+        if name in _PURPOSES:
+            say(f"{_PURPOSES[name]}: {line}")
     warn(*result.warnings)
 
 
@@ -41,12 +51,27 @@ def _show_scores(trained: TrainResult) -> None:
         if control:
             rows.append((name, control.value, "a control; should be near guessing"))
     rows.append(("guessing", result.chance, ""))
-    if versus := result.comparison:
-        rows += [
-            ("new model", versus.accuracy, f"{versus.recordings:,} recordings that neither saw"),
-            ("deployed model", versus.deployed_accuracy, "the same recordings"),
-        ]
     print_table(("test", "accuracy", ""), [(a, f"{share:.1%}", b) for a, share, b in rows])
+
+
+def _show_comparison(trained: TrainResult) -> None:
+    if not (versus := trained.training.comparison):
+        return
+    rows: list[tuple[object, ...]] = [
+        (
+            f"{each.label}{' (new)' * each.is_new}",
+            each.recordings,
+            f"{each.right} right, {each.wrong} wrong",
+            f"{each.deployed_right} right, {each.deployed_wrong} wrong",
+        )
+        for each in versus.classes
+    ]
+    shares = (f"{share:.1%} right" for share in (versus.accuracy, versus.deployed_accuracy))
+    say()
+    print_table(
+        ("held-out verdicts", "recordings", "new model", "deployed model"),
+        [*rows, ("all", versus.recordings, *shares)],
+    )
 
 
 def _show_pruning(trained: TrainResult) -> None:

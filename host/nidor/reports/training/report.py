@@ -61,6 +61,8 @@ def _trust(page: Page, result: TrainingResult) -> None:
     )
     if model.simulated:
         page.notice("This data is simulated. Real sensors and real smells may score lower.")
+    for objection in result.objections:
+        page.notice(f"Not recommended for a unit. {objection}", "warning")
     for warning in result.warnings:
         page.notice(warning, "warning")
     bars = list(_bars(result))
@@ -73,10 +75,25 @@ def _trust(page: Page, result: TrainingResult) -> None:
         figures.draw_tests(axes, bars, result.chance)
     if versus := result.comparison:
         page.text(
-            f"On {counted(versus.recordings, 'recording')} from groups that neither model has "
-            f"seen, this one scores {versus.accuracy:.1%} and the deployed one, {versus.deployed}, "
+            f"Of {counted(versus.recordings, 'held-out recording')}, old classes and new, this "
+            f"model names {versus.accuracy:.1%} rightly and the deployed one, {versus.deployed}, "
             f"{versus.deployed_accuracy:.1%}."
         )
+        page.table(
+            ("class", "recordings", "right", "wrong", "deployed: right", "deployed: wrong"),
+            (
+                (c.label, c.recordings, c.right, c.wrong, c.deployed_right, c.deployed_wrong)
+                for c in versus.classes
+            ),
+            "The rest were called unknown or fault.",
+        )
+    if suspects := result.suspects:
+        with page.details(f"{counted(len(suspects), 'label')} that may be wrong"):
+            page.table(
+                ("recording", "group", "label", "looks like"),
+                ((s.recording, s.group, s.label, s.looks_like) for s in suspects),
+                "The most suspect first.",
+            )
 
 
 def _bars(result: TrainingResult) -> Iterator[Bar]:
