@@ -30,6 +30,7 @@ BENCHMARKS = (
     "faults",
     "pmf",
     "scale",
+    "stream",
     "commands",
 )
 

@@ -38,7 +38,7 @@ class Cost(NamedTuple):
         return f"{self.seconds:.1f} s ({self.cpu_s:.1f} s of CPU), {self.peak_mb:,.0f} MB"
 
 
-def _run(*arguments: object) -> Cost:
+def run(*arguments: object) -> Cost:
     start_s = time.perf_counter()
     command = [sys.executable, *map(str, arguments)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as child:
@@ -57,10 +57,10 @@ def _run(*arguments: object) -> Cost:
 def _import_and_train(recordings: int) -> tuple[Cost, Cost]:
     with TemporaryDirectory() as scratch:
         table, dataset, model = (Path(scratch, name) for name in ("a.csv", "dataset", "model.json"))
-        _run("-c", _WRITE, table, recordings)
+        run("-c", _WRITE, table, recordings)
         return (
-            _run("-m", "nidor", "import", table, "--unit", "ohms", "-o", dataset),
-            _run("-m", "nidor", "train", dataset, "--keep", 6, "-o", model),
+            run("-m", "nidor", "import", table, "--unit", "ohms", "-o", dataset),
+            run("-m", "nidor", "train", dataset, "--keep", 6, "-o", model),
         )
 
 

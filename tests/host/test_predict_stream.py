@@ -86,6 +86,16 @@ def test_a_smell_that_the_log_cuts_off_is_reported_and_not_named(judge):
     assert judge(drive()[:500]).verdicts == []
 
 
+def test_import_cuts_a_log_where_the_firmware_finds_its_smells(tmp_path):
+    log = drive().assign(label=np.where(drive()["time_s"].between(300, 400), "gasoline", "air"))
+    log.to_csv(tmp_path / "log.csv", index=False)
+    options = {"output": tmp_path / "lab", "unit": "ohms", "exposure": 30, "dry_run": True}
+    cut = api.import_([tmp_path / "log.csv"], stream=True, **options).batch.new
+    assert (cut[0].label, cut[0].baseline_s, cut[0].exposure_s) == ("gasoline", 10, 30)
+    rows = [(log[[*SIX]] == r.values[r.onset]).all(axis=1).idxmax() for r in cut]
+    assert all(np.abs(log["time_s"][rows] - start_s).min() < 3 for start_s in STARTS_S)
+
+
 def test_a_steady_model_gives_one_verdict_for_each_stretch_of_one_smell(judge):
     def settled(**more):
         data = short_exhaust(smells=["gasoline", "diesel-41Nm"], sensors=SIX, days=2, **more)

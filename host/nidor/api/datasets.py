@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, Unpack
 
@@ -71,6 +72,10 @@ def import_(
     banner: Annotated[str | None, Help("Cut a log at lines that hold this.", "TEXT")] = None,
     cycle: Annotated[float | None, Help("Cut a log into cycles this long.", "SECONDS")] = None,
     pulses: Annotated[bool, Help("Cut a log where the readings rise and fall.")] = False,
+    stream: Annotated[
+        bool,
+        Help("Cut a log where a unit with no valve would. Needs {}.", mentions=Option("exposure")),
+    ] = False,
     label: Annotated[str | None, Help("The label of all these recordings.", "L")] = None,
     label_from: Annotated[
         Literal["column", "banner", "folder", "name", "none"] | None, Help("Where the labels are.")
@@ -92,6 +97,16 @@ def import_(
     from nidor.data.importer.options import ImportOptions
     from nidor.data.importer.summary import as_facts
 
+    detector = None
+    if stream:
+        from nidor.signal.cutting import find_exposures
+        from nidor.signal.timing import LONGEST_BASELINE_S
+
+        if exposure is None:
+            cause = f"{Option('stream', True)} needs to know how long a smell is sampled."
+            raise NidorError(cause, "Add {}, such as 30.", Option("exposure"))
+        baseline = LONGEST_BASELINE_S if baseline is None else baseline
+        detector = partial(find_exposures, baseline, exposure)
     options = ImportOptions(
         read=read_options(reading),
         unit=unit,
@@ -101,6 +116,7 @@ def import_(
         banner=banner,
         cycle_s=cycle,
         pulses=pulses,
+        stream=detector,
         baseline_s=baseline,
         exposure_s=exposure,
         phases=tuple(phases),

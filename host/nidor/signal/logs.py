@@ -8,12 +8,14 @@ import numpy as np
 from nidor import progress
 from nidor.core.errors import NidorError, Option
 from nidor.core.wording import counted, some
-from nidor.data.importer.air_log import AirLog, Run
+from nidor.data.importer.air_log import AirLog
 from nidor.data.importer.row_times import usual_step
+from nidor.data.importer.runs import Run
 from nidor.signal.levels import to_levels
 from nidor.signal.readings import MIN_COVERAGE, median_of_five, resample, sensor_columns
 from nidor.signal.responses import climate_reading
 from nidor.signal.stream import Block, Levels, News, StreamVerdict, describe, findings
+from nidor.signal.timing import LONGEST_BASELINE_S
 from nidor.signal.verdicts import withheld
 from nidor_codegen.model import Model
 from nidor_codegen.model.timing import TraceSpec
@@ -25,7 +27,6 @@ Follow = Callable[[Iterable[Block]], Iterable[News]]  # One boot of a unit, wher
 MAX_TICKS = 500_000_000  # 115 days at 50 Hz.
 _BLOCK_S = 30  # Each has a climate of its own.
 _WARM_UP_WINDOWS = 4
-_LONGEST_FIRST_AIR_S = 10
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Ticks:
     def first_air(self) -> int:
         """How many ticks at the start are taken to be clean air."""
         ticks = self.spec.baseline_ticks or self.spec.bin_ends[0]
-        return max(1, min(ticks, round(_LONGEST_FIRST_AIR_S / self.period_s), self.count))
+        return max(1, min(ticks, round(LONGEST_BASELINE_S / self.period_s), self.count))
 
     @property
     def lead(self) -> int:

@@ -46,25 +46,30 @@ class StreamVerdict(Verdict):
     end_s: float
 
 
-def follow(model: Model, blocks: Iterable[Block], calibration: bytes = b"") -> Iterator[News]:
-    """The onsets and verdicts of a unit with no valve, from its boot on."""
-    nose = load_nose(model, calibration)
-    loop, width = Loop(nose.model, False, nose), len(model.sensors)
+def feed(loop: Loop, blocks: Iterable[Block]) -> Iterator[tuple[int, int, int]]:
+    """The tick, event and lead of each onset and verdict, while the loop holds its outcome."""
+    width = len(loop.model.SENSORS)
     held, tick = np.empty((0, width), np.uint16), LEAD_TICKS
     for raw, climate in blocks:
-        nose.set_climate(*climate or (None, None))
+        loop.cycle.nose.set_climate(*climate or (None, None))
         held = np.concatenate([held[-LEAD_TICKS:], raw])
         if len(held) <= LEAD_TICKS:
             continue
         words = array("H", median_of_five(held).tobytes())
         for at in range(0, len(words), width):
             if (event := loop.feed(words[at : at + width])) in (ONSET, VERDICT):
-                lead_ticks = loop.ambient.lead_ticks if event == ONSET and loop.ambient else 0
-                features = nose.features[: nose.model.FEATURES]
-                trace, faults = loop.cycle.trace.values, loop.watch.faults
-                state = (trace, features, nose.verdict, faults, nose.estimates)
-                yield News(tick, event, lead_ticks, Outcome(*map(tuple, state)))
+                yield tick, event, loop.ambient.lead_ticks if event == ONSET and loop.ambient else 0
             tick += 1
+
+
+def follow(model: Model, blocks: Iterable[Block], calibration: bytes = b"") -> Iterator[News]:
+    """The onsets and verdicts of a unit with no valve, from its boot on."""
+    nose = load_nose(model, calibration)
+    loop = Loop(nose.model, False, nose)
+    for head in feed(loop, blocks):
+        features = nose.features[: nose.model.FEATURES]
+        held = (loop.cycle.trace.values, features, nose.verdict, loop.watch.faults, nose.estimates)
+        yield News(*head, Outcome(*map(tuple, held)))
 
 
 def findings(model: Model, news: Iterable[News]) -> Iterator[Finding]:

@@ -47,6 +47,7 @@ OPTIONS = {
     "banner": "Probe",
     "cycle": 25,
     "pulses": True,
+    "stream": True,
     "label": "lime",
     "label_from": "folder",
     "label_column": "tap",

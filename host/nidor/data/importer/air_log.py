@@ -1,13 +1,12 @@
 """A logger's file read whole, as unbroken air: nothing cuts it but its own interruptions."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nidor import progress
 from nidor.core.errors import NidorError, Option
@@ -18,13 +17,13 @@ from nidor.data.importer.assembly import adopt_roles, said_once
 from nidor.data.importer.checks import MISSING, check_levels, faulty_rows
 from nidor.data.importer.metadata import Metadata
 from nidor.data.importer.options import ImportOptions
-from nidor.data.importer.row_times import row_times, spread_ties, usual_step
+from nidor.data.importer.row_times import row_times
+from nidor.data.importer.runs import Run, runs_of
 from nidor.data.importer.sensors import Sensors, choose_sensors
 from nidor.data.recording import SIMULATED_PREFIX, Dataset, Unit
 from nidor.data.table import Table, read_table
 
 _CHECKED_ROWS = 1 << 17  # At a time, which bounds the memory.
-_LONGEST_GAP_S, _LONGEST_GAP_STEPS = 60, 5  # A smell can come and go in a longer one.
 
 
 @dataclass(frozen=True)
@@ -32,14 +31,6 @@ class Smell:
     label: str
     start_s: float
     end_s: float
-
-
-@dataclass(frozen=True)
-class Run:
-    """Rows of a log that follow one another with no long gap."""
-
-    rows: np.ndarray
-    time_s: NDArray[np.float64]  # Rising, from one run to the next too.
 
 
 @dataclass(frozen=True)
@@ -125,25 +116,6 @@ def _sound_rows(table: Table, sensors: Sensors, rows: np.ndarray, notes: list[st
             raise error.at(table.source) from None
     notes += [f"Left out {counted(n, 'row')} where {fault}." for fault, n in lost.items() if n]
     return np.concatenate(kept)
-
-
-def runs_of(rows: np.ndarray, seconds: np.ndarray, notes: list[str]) -> Iterator[Run]:
-    steps_s, step_s = np.diff(seconds), usual_step(seconds)
-    if np.sum(steps_s < 0) > np.sum(steps_s > 0):  # The newest row comes first.
-        rows, seconds, steps_s = rows[::-1], seconds[::-1], -steps_s[::-1]
-    restarts = steps_s < -3 * step_s
-    gaps = steps_s > max(_LONGEST_GAP_S, _LONGEST_GAP_STEPS * step_s)
-    if restarts.any():
-        count = counted(int(restarts.sum()), "time")
-        notes.append(f"Its time starts again {count}, and is counted on from where it was.")
-        seconds = seconds + np.append(0, np.cumsum((step_s - steps_s) * restarts))
-    if gaps.any():
-        count = counted(int(gaps.sum()), "gap")
-        notes.append(f"After a gap of over a minute the baseline is taken afresh: {count}.")
-    for first, stop in pairwise([0, *np.flatnonzero(restarts | gaps) + 1, len(rows)]):
-        order = first + np.argsort(seconds[first:stop], kind="stable")
-        if len(order) > 2 and seconds[order[0]] < seconds[order[-1]]:
-            yield Run(rows[order], spread_ties(seconds[order]))
 
 
 def _smells(

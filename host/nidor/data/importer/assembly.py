@@ -117,7 +117,7 @@ def assemble(table: Table, sensors: Sensors, options: ImportOptions) -> Assemble
     if options.strict:
         _refuse_gaps(table, sensors, times)
     metadata = Metadata(table, sensors, options)
-    segmenter = Segmenter(table, times, metadata, sensors.reader(table), options)
+    segmenter = Segmenter(table, times, metadata, sensors, options)
     segments = segmenter.segments()
     calendar = _calendar(table, times, metadata, options)
     result = Assembled(

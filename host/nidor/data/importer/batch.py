@@ -204,7 +204,7 @@ def _curve_warnings(tables: list[Assembled], options: ImportOptions) -> Iterator
             yield (
                 f"{table.path} is taken as one recording, but it rises and falls {pulses} "
                 f"times. To cut it, add {Option('cycle')}, {Option('marker')}, "
-                f"{Option('banner')} or {Option('pulses', True)}."
+                f"{Option('banner')}, {Option('pulses', True)} or {Option('stream', True)}."
             )
 
 

@@ -1,18 +1,27 @@
 """What a user can state about recordings where their files do not."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
 
 from nidor.core.errors import NidorError, Option
+from nidor.data.recording import Unit
 from nidor.data.table import ReadOptions
 
+if TYPE_CHECKING:
+    from nidor.data.importer.runs import Run
+
+# From a run, its readings and their unit, to when each exposure starts and ends.
+Detector = Callable[["Run", Callable[[np.ndarray], np.ndarray], Unit], list[tuple[float, float]]]
 LabelSource = Literal["column", "banner", "folder", "name", "none"]
 
 _RIVALS = (
     ("rate_hz", "time_unit"),
     ("banner", "cycle_s"),
     ("pulses", "phases"),
+    *(("stream", rival) for rival in ("pulses", "phases", "marker", "banner", "cycle_s")),
     ("label", "label_from"),
     ("label", "label_column"),
     ("group", "group_column"),
@@ -30,6 +39,7 @@ class ImportOptions:
     banner: str | None = None
     cycle_s: float | None = None
     pulses: bool = False
+    stream: Detector | None = None  # The firmware's, which lies in a layer above this one.
     # Where their phases start.
     baseline_s: float | None = None
     exposure_s: float | None = None

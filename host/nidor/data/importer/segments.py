@@ -1,6 +1,6 @@
 """Cutting a table into recordings, by whatever marks it has."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -13,8 +13,10 @@ from nidor.data.importer import marks
 from nidor.data.importer.marks import BASELINE, EXPOSURE, IDLE, OTHER, Banner, Coded, coded
 from nidor.data.importer.metadata import Metadata
 from nidor.data.importer.onset import find_pulses, is_settled
-from nidor.data.importer.options import ImportOptions
+from nidor.data.importer.options import Detector, ImportOptions
 from nidor.data.importer.row_times import RowTimes, usual_step
+from nidor.data.importer.runs import runs_of
+from nidor.data.importer.sensors import Sensors
 from nidor.data.table import Table
 
 _PAUSE_STEPS = 20  # A logger that stops for this many readings was stopped on purpose.
@@ -38,11 +40,11 @@ class Segmenter:
         table: Table,
         times: RowTimes,
         metadata: Metadata,
-        readings: Callable[[np.ndarray], np.ndarray],
+        sensors: Sensors,
         options: ImportOptions,
     ) -> None:
         self.table, self.times, self.metadata = table, times, metadata
-        self.readings, self.options = readings, options
+        self.readings, self._unit, self.options = sensors.reader(table), sensors.unit, options
         self.seconds = times.seconds
         self.cut_by = ""
         self._banners = marks.banners_of(table)
@@ -200,6 +202,8 @@ class Segmenter:
 
     def _phase_sources(self) -> Iterator[tuple[str, np.ndarray | None]]:
         table, options = self.table, self.options
+        if options.stream:
+            yield str(Option("stream", True)), self._detected(options.stream)
         if options.pulses:
             marker = options.marker and table.column(options.marker)
             if marker and self._as_phases(marker, self._markers[marker]) is not None:
@@ -261,6 +265,22 @@ class Segmenter:
         phases = np.full(len(values), IDLE, np.int8)
         for onset, end in find_pulses(values[whole]):
             phases[whole[onset] : whole[end - 1] + 1] = EXPOSURE
+        return phases
+
+    def _detected(self, detect: Detector) -> np.ndarray:
+        values = self.readings(np.arange(len(self.seconds)))
+        rows = np.flatnonzero(np.isfinite(values).all(axis=1) & np.isfinite(self.seconds))
+        phases = np.full(len(values), IDLE, np.int8)
+        for run in runs_of(rows, self.seconds[rows], []):
+            for span_s in detect(run, values.__getitem__, self._unit):
+                onset, end = np.searchsorted(run.time_s, span_s)
+                if 0 < onset < end:
+                    first, last = sorted(run.rows[[onset, end - 1]])
+                    phases[first : last + 1] = EXPOSURE
+                    phases[run.rows[onset - 1]] = IDLE  # Parts it from a smell just before.
+        if EXPOSURE not in phases:
+            cause = f"The firmware finds no smell in {self.table.source}."
+            raise NidorError(cause, "Check its sensors, or try {}.", Option("pulses", True))
         return phases
 
     def _exposures(self, segment: Segment, phases: np.ndarray) -> Iterator[Segment]:

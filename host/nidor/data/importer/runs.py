@@ -1,0 +1,40 @@
+"""A log parted at its interruptions: a time that starts again, or a long gap."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nidor.core.wording import counted
+from nidor.data.importer.row_times import spread_ties, usual_step
+
+_LONGEST_GAP_S, _LONGEST_GAP_STEPS = 60, 5  # A smell can come and go in a longer one.
+
+
+@dataclass(frozen=True)
+class Run:
+    """Rows of a log that follow one another with no long gap."""
+
+    rows: np.ndarray
+    time_s: NDArray[np.float64]  # Rising, from one run to the next too.
+
+
+def runs_of(rows: np.ndarray, seconds: np.ndarray, notes: list[str]) -> Iterator[Run]:
+    steps_s, step_s = np.diff(seconds), usual_step(seconds)
+    if np.sum(steps_s < 0) > np.sum(steps_s > 0):  # The newest row comes first.
+        rows, seconds, steps_s = rows[::-1], seconds[::-1], -steps_s[::-1]
+    restarts = steps_s < -3 * step_s
+    gaps = steps_s > max(_LONGEST_GAP_S, _LONGEST_GAP_STEPS * step_s)
+    if restarts.any():
+        count = counted(int(restarts.sum()), "time")
+        notes.append(f"Its time starts again {count}, and is counted on from where it was.")
+        seconds = seconds + np.append(0, np.cumsum((step_s - steps_s) * restarts))
+    if gaps.any():
+        count = counted(int(gaps.sum()), "gap")
+        notes.append(f"After a gap of over a minute the baseline is taken afresh: {count}.")
+    for first, stop in pairwise([0, *np.flatnonzero(restarts | gaps) + 1, len(rows)]):
+        order = first + np.argsort(seconds[first:stop], kind="stable")
+        if len(order) > 2 and seconds[order[0]] < seconds[order[-1]]:
+            yield Run(rows[order], spread_ties(seconds[order]))
