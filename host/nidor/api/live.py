@@ -18,25 +18,34 @@ Answer = Literal["redo", "keep", "always keep", "stop"]
 
 
 @dataclass
-class RecordResult(Result):
-    campaign: "Campaign"
-    only_planned: bool
+class Exposures(Result):
+    """How far a plan of exposures has got."""
+
     done: int  # Exposures saved, in this call or before.
     total: int
     recorded: list[str] = field(default_factory=list)  # In this call.
     redone: int = 0
     interrupted: bool = False
+
+    def document(self) -> Document:
+        return self._fields("recorded", "redone", "done", "total", "warnings")
+
+
+@dataclass(kw_only=True)
+class RecordResult(Exposures):
+    campaign: "Campaign"
+    only_planned: bool
     roughness: str | None = None  # What a finished quick campaign can and cannot show.
 
     def document(self) -> Document:
         if not self.only_planned:
-            return self._fields("recorded", "redone", "done", "total", "warnings", "roughness")
+            return super().document() | self._fields("roughness")
         hours = self.campaign.hours(self.campaign.steps)
         return self.campaign.model_dump(mode="json", exclude={"version"}) | {"hours": hours}
 
 
 class Person:
-    """Whoever tends the rig, as `record` sees them. Override what yours can hear and answer."""
+    """Whoever tends the rig, as `record` and `calibrate` see them. Override what yours can do."""
 
     def tell(self, news: str) -> None:
         """Something that needs no answer."""
@@ -58,7 +67,7 @@ class Person:
         """What to do with an exposure that failed its check."""
         raise self.absent()
 
-    def failed(self, so_far: RecordResult) -> None:
+    def failed(self, so_far: Exposures) -> None:
         """An error follows, and this much is saved."""
 
     def absent(self) -> NidorError:
@@ -101,7 +110,7 @@ def record(
     person: Person | None = None,
 ) -> RecordResult:
     """Record labelled exposures to a randomised schedule. Run it again to resume."""
-    from nidor.api.operator import PersonAsOperator
+    from nidor.api.operator import tended_by
     from nidor.data.folder import DatasetFolder
     from nidor.device.record import run_campaign
     from nidor.device.record_plan import open_campaign
@@ -117,24 +126,14 @@ def record(
     hours = campaign.hours(steps)
     length = f"{hours:.1f} hours" if hours >= 1 else f"{hours * 60:.0f} minutes"
     person.tell(f"{len(steps)} of {total} exposures to go: about {length}.")
-    result = RecordResult(campaign, plan, total - len(steps), total)
+    result = RecordResult(total - len(steps), total, campaign=campaign, only_planned=plan)
     if plan:
         return result
     result.next_steps = [NextStep("record", output=output, port=port)]
-    operator = PersonAsOperator(person, result, attended=not yes, keep_flawed=keep_flawed)
-    patience = campaign.settings.patience
-    if warm_up is not None:
-        patience = patience._replace(max_warm_up_s=60 * warm_up)
-    if purge is not None:
-        patience = patience._replace(max_purge_s=purge)
+    patience = campaign.settings.patience.at_most(warm_up, purge)
     any_rate = rate is None and not folder.exists
-    try:
+    with tended_by(person, result, attended=not yes, keep_flawed=keep_flawed) as operator:
         run_campaign(campaign, steps[:stop_after], folder, operator, port, patience, any_rate)
-    except KeyboardInterrupt:
-        result.interrupted = True
-    except NidorError:
-        person.failed(result)
-        raise
     if result.done == total:
         result.next_steps = [NextStep("train", output, output="model.json")]
         if campaign.settings.quick:

@@ -1,14 +1,32 @@
 """Between a campaign and its `Person`: what to ask of them, and the count of what is done."""
 
-from nidor.api.live import Person, RecordResult
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from nidor.api.live import Exposures, Person
+from nidor.core.errors import NidorError
 from nidor.device.history import History
 from nidor.device.record import Attempt, Choice, Operator
 from nidor.device.record_plan import Step
 
 
+@contextmanager
+def tended_by(
+    person: Person, result: Exposures, attended: bool, keep_flawed: bool
+) -> Iterator[Operator]:
+    """Ctrl-C ends the block, and `result` says so."""
+    try:
+        yield PersonAsOperator(person, result, attended, keep_flawed)
+    except KeyboardInterrupt:
+        result.interrupted = True
+    except NidorError:
+        person.failed(result)
+        raise
+
+
 class PersonAsOperator(Operator):
     def __init__(
-        self, person: Person, result: RecordResult, attended: bool, keep_flawed: bool
+        self, person: Person, result: Exposures, attended: bool, keep_flawed: bool
     ) -> None:
         self._person, self._result = person, result
         self._attended, self._keep_flawed = attended, keep_flawed

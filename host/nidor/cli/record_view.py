@@ -1,4 +1,4 @@
-"""nidor record's side of the conversation with whoever tends the rig."""
+"""The terminal's side of the conversation with whoever tends the rig."""
 
 import sys
 import time
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from nidor import api
-from nidor.api.live import Answer, RecordResult
+from nidor.api.live import Answer, Exposures, RecordResult
 from nidor.cli.options import as_command
 from nidor.cli.output import console, note, plain, show_above_bars, warn
 
@@ -59,7 +59,7 @@ class Person(api.Person):
             if (letter := answer.strip().lower()[:1]) in _ANSWERS:
                 return _ANSWERS[letter]
 
-    def failed(self, so_far: RecordResult) -> None:
+    def failed(self, so_far: Exposures) -> None:
         if so_far.recorded:
             note(standing(so_far))
 
@@ -73,12 +73,12 @@ class Person(api.Person):
         raise self.absent()
 
 
-def standing(result: RecordResult) -> str:
+def standing(result: Exposures) -> str:
     then = "Resume with" if result.done < result.total else "Next"
     saved = f"{result.done} of {result.total} exposures are saved."
     first, *later = map(as_command, result.next_steps)
     lines = [f"{saved} {then}: {first}"]
-    if result.roughness:
+    if isinstance(result, RecordResult) and result.roughness:
         lines += [result.roughness, f"To make it a full campaign, best on other days: {later[0]}"]
     return "\n".join(lines)
 

@@ -1,6 +1,6 @@
 """The calibration that a unit stores beside its model."""
 
-from nidor.core.errors import NidorError
+from nidor.core.errors import NidorError, Option
 from nidor.device.link import Link
 from nidor.device.upload import Uploader
 from nidor.training.robustness.calibration import Calibration, parse_calibration
@@ -9,6 +9,7 @@ from nidor_codegen.model import Model
 from nidor_fw.calibration import PATH
 
 RESTART_AFTER_S = 90
+_EXISTS = f"{PATH[1:]!r} in __import__('os').listdir('/')"
 _ACCEPTS = (
     "__import__('nidor_fw.calibration').calibration.use("
     "__import__('nidor_fw.nose').nose.Nose(__import__('nidor_model')),{line!r})"
@@ -31,9 +32,21 @@ def store_calibration(model: Model, calibration: Calibration | None, port: str |
         if calibration:
             _require_readable(link, calibration.model_copy(update={"mixing": ()}).board_line())
             Uploader(link).put(PATH, calibration.to_bytes())
-        elif link.evaluate(f"{PATH[1:]!r} in __import__('os').listdir('/')"):
+        elif link.evaluate(_EXISTS):
             link.run(f"__import__('os').remove({PATH!r})")
         return link.port
+
+
+def stored_calibration(port: str | None) -> Calibration:
+    """What the unit holds, for whichever model."""
+    with Link(port, RESTART_AFTER_S) as link:
+        if not link.evaluate(_EXISTS):
+            raise NidorError(
+                f"The unit on {link.port} holds no references.",
+                "Leave out {} to record some.",
+                Option("reuse", True),
+            )
+        return parse_calibration(link.read_file(PATH), "The unit's calibration")
 
 
 def refit_calibration(link: Link, model: Model) -> list[str]:
@@ -41,7 +54,7 @@ def refit_calibration(link: Link, model: Model) -> list[str]:
 
     If they do not serve it, the file stays as it is. Firmware passes over another model's.
     """
-    content = link.read_file(PATH)
+    content = link.read_file(PATH)  # A lost link is no reason to set anything aside.
     try:
         stored = parse_calibration(content, "The unit's calibration")
         carried, warnings = carried_to(model, stored)

@@ -18,7 +18,7 @@ from nidor.device.errors import DamagedFrame
 from nidor.device.history import History
 from nidor.device.link import Link
 from nidor.device.origin import remember_board
-from nidor.device.record_plan import Campaign, CampaignDesign, Patience, Step, save_campaign
+from nidor.device.record_plan import Campaign, Patience, Step, Timing, save_campaign
 from nidor.signal.levels import from_levels
 
 Choice = Literal["redo", "keep"]
@@ -94,44 +94,48 @@ def run_campaign(
         if any_rate:
             campaign = campaign.no_faster_than(bench.easy_period_us)
         settings = campaign.settings
-        session = _Session(bench, folder, settings, operator, patience or settings.patience)
+        session = Session(bench, folder, settings.timing, operator, patience or settings.patience)
         save_campaign(folder, campaign)
         remember_board(link, folder)
-        session.warm_up()
-        session.record(steps)
+        if not session.warm_up():
+            minutes = session.patience.max_warm_up_s / 60
+            operator.warn(f"The sensors still drift after {minutes:g} minutes.")
+        for before, step in pairwise([*steps[:1], *steps]):
+            if before.run != step.run and not settings.quick:
+                operator.run_ended(before.run)
+            session.record(step)
 
 
-class _Session:
+class Session:
+    """Exposures one after another on an open bench, each saved as it ends."""
+
     def __init__(
         self,
         bench: Bench,
         folder: DatasetFolder,
-        settings: CampaignDesign,
+        timing: Timing,
         operator: Operator,
         patience: Patience,
     ) -> None:
         self._simulated = bench.link.device.machine.startswith("nidor simulated")
-        bench.check_rate(settings.period_us)
+        bench.check_rate(timing.period_us)
         folder.check(bench.rig.sensors, bench.unit, self._simulated)
-        self._bench, self._folder, self._settings = bench, folder, settings
+        self._bench, self._folder, self._timing = bench, folder, timing
         self._operator = operator
-        self._patience = patience
+        self.patience = patience
         self._history = History(bench.rig.sensors, bench.unit)
         self._at_valve: str | None = None
         self._last: tuple[checks.Levels, checks.Floats] | None = None  # Baseline and response.
 
-    def warm_up(self) -> None:
-        longest_s = self._patience.max_warm_up_s
-        if not self._settle("Warming up", 2 * self._patience.steady_for_s, longest_s):
-            self._operator.warn(f"The sensors still drift after {longest_s / 60:g} minutes.")
+    def warm_up(self) -> bool:
+        """False if the sensors still drift when patience runs out."""
+        steady_for_s, longest_s = 2 * self.patience.steady_for_s, self.patience.max_warm_up_s
+        return self._settle("Warming up", steady_for_s, longest_s and max(longest_s, steady_for_s))
 
-    def record(self, steps: Sequence[Step]) -> None:
-        for before, step in pairwise([*steps[:1], *steps]):
-            if before.run != step.run and not self._settings.quick:
-                self._operator.run_ended(before.run)
-            tries = 1
-            while not self._try(step, tries):
-                tries += 1
+    def record(self, step: Step) -> None:
+        tries = 1
+        while not self._try(step, tries):
+            tries += 1
 
     def _try(self, step: Step, tries: int) -> bool:
         self._prepare(step)
@@ -154,8 +158,8 @@ class _Session:
             self._operator.fetch(step)
             self._at_valve = step.label
         doing = "Purging" if self._bench.rig.has_valve else "Airing: keep every sample away"
-        longest_s = self._patience.max_purge_s
-        if self._last and not self._settle(doing, self._patience.steady_for_s, longest_s):
+        longest_s = self.patience.max_purge_s
+        if self._last and not self._settle(doing, self.patience.steady_for_s, longest_s):
             self._operator.warn(f"The baseline had not returned after {longest_s:g} s.")
         if not self._bench.rig.has_valve:
             self._operator.get_ready(step)
@@ -169,7 +173,7 @@ class _Session:
         period_us = max(_WATCH_PERIOD_US, self._bench.easy_period_us)
         ticks = _WATCH_S * 1_000_000 // period_us
         recent: deque[checks.Levels] = deque(maxlen=steady_for_s // _WATCH_S)
-        patience = self._patience
+        patience = self.patience
         with progress.task(doing, longest_s) as advance:
             for _ in range(int(np.ceil(longest_s / _WATCH_S))):
                 recent.append(self._bench.stream(period_us, ticks, advance, see=self._see).levels)
@@ -184,8 +188,7 @@ class _Session:
         return not longest_s
 
     def _expose(self, step: Step) -> Attempt:
-        onset, end, ticks = self._settings.ticks()
-        period_us, rig = self._settings.period_us, self._bench.rig
+        (period_us, onset, end, ticks), rig = self._timing, self._bench.rig
 
         def cue(present: bool) -> None:
             if not rig.has_valve:

@@ -14,8 +14,8 @@ Levels = NDArray[np.uint16]
 _RETURNED_PCT = 1.0
 _SIGNIFICANT = 4  # Standard errors.
 _OFTEN = 0.01
-_SMELT_PCT = 2.0
-_BLANK_PCT = 10.0  # Opening a valve changes the flow, and so the sensors, a little.
+BLANK_LEVELS = 10 * LEVELS_A_PERCENT  # Opening a valve changes the flow, and so the sensors.
+_SMELT_LEVELS = 2 * LEVELS_A_PERCENT
 _UNSTEADY_PCT = 3.0
 _PIECES = 10
 
@@ -66,10 +66,10 @@ def problems_of(
     if stream.late_ticks > _OFTEN * rows:
         problems.append("the board could not keep the rate")
     sound = at_rail(baseline).mean(axis=0) <= _OFTEN
-    strongest_pct = np.max(response_of(baseline, exposure) * sound) / LEVELS_A_PERCENT
-    if is_blank and strongest_pct > _BLANK_PCT:
+    strongest = np.max(response_of(baseline, exposure) * sound)
+    if is_blank and strongest > BLANK_LEVELS:
         problems.append("the blank smelt of something: is a sample still near?")
-    if not is_blank and strongest_pct < _SMELT_PCT:
+    if not is_blank and strongest < _SMELT_LEVELS:
         problems.append("no sensor responded: check that the sample reaches them")
     return problems
 

@@ -35,9 +35,22 @@ class Patience(NamedTuple):
     max_purge_s: int
     usual_purge_s: int  # For the estimate only.
 
+    def at_most(self, warm_up_minutes: int | None, purge_s: int | None) -> Self:
+        return self._replace(
+            max_warm_up_s=self.max_warm_up_s if warm_up_minutes is None else 60 * warm_up_minutes,
+            max_purge_s=self.max_purge_s if purge_s is None else purge_s,
+        )
+
 
 THOROUGH = Patience(0.5, 60, 0.02, 1800, 600, 200)
 HASTY = Patience(2.0, 30, 0.1, 600, 120, 50)
+
+
+class Timing(NamedTuple):
+    period_us: int
+    onset: int  # In ticks; likewise the exposure's end, and the recording's.
+    end: int
+    ticks: int
 
 
 class CampaignDesign(BaseModel, frozen=True, allow_inf_nan=False, extra="forbid"):
@@ -98,11 +111,11 @@ class CampaignDesign(BaseModel, frozen=True, allow_inf_nan=False, extra="forbid"
     def period_us(self) -> int:
         return round(1e6 / self.rate)
 
-    def ticks(self) -> tuple[int, int, int]:
-        """The tick of the onset, of the exposure's end, and of the recording's."""
+    @property
+    def timing(self) -> Timing:
         onset = round(self.baseline * self.rate)
         end = onset + round(self.exposure * self.rate)
-        return onset, end, end + round(self.recovery * self.rate)
+        return Timing(self.period_us, onset, end, end + round(self.recovery * self.rate))
 
 
 class Step(BaseModel, frozen=True):
@@ -115,16 +128,20 @@ class Step(BaseModel, frozen=True):
         return is_clean_air(self.label)
 
 
+def remaining(steps: Sequence[Step], folder: DatasetFolder) -> list[Step]:
+    """The steps with no good recording. One excluded since is recorded again."""
+    entries = folder.entries() if folder.exists else []
+    # The folder marks a second take of a name with "~2".
+    done = {entry.name.partition("~")[0] for entry in entries if not entry.excluded}
+    return [step for step in steps if step.name not in done]
+
+
 class Campaign(documents.Document):
     settings: CampaignDesign
     steps: list[Step]
 
     def remaining(self, folder: DatasetFolder) -> list[Step]:
-        """The steps with no good recording. One excluded since is recorded again."""
-        entries = folder.entries() if folder.exists else []
-        # The folder marks a second take of a name with "~2".
-        done = {entry.name.partition("~")[0] for entry in entries if not entry.excluded}
-        return [step for step in self.steps if step.name not in done]
+        return remaining(self.steps, folder)
 
     def hours(self, steps: Sequence[Step]) -> float:
         timing = self.settings

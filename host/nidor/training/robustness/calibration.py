@@ -144,12 +144,16 @@ def load_calibration(path: Path) -> Calibration:
     return parse_calibration(path.read_bytes(), path)
 
 
-def _usable(model: Model, references: Dataset | Traces) -> Traces:
+def require_classes(model: Model) -> None:
     if not model.signatures:
         raise NidorError(
             "This model has no classes, so there is nothing to calibrate against.",
             "Give a model made by nidor train.",
         )
+
+
+def usable(model: Model, references: Dataset | Traces) -> Traces:
+    require_classes(model)
     if isinstance(references, Dataset):
         whole = np.array([not is_cut_short(r, model.trace) for r in references.recordings])
         references = traces_of(references, model.trace, model.sensors).take(whole)
@@ -232,7 +236,7 @@ def compared(model: Model, traces: Traces) -> tuple[Floats, Floats, Integers]:
 
 def calibrate(model: Model, references: Dataset | Traces) -> Calibration:
     """Fit the correction that takes labelled references to their classes' usual responses."""
-    traces = _usable(model, references)
+    traces = usable(model, references)
     seen, signatures, classes = compared(model, traces)
     fit: Fit = fit_offsets
     if not model.trace.steady:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nidor.core.errors import NidorError
+from nidor.core.errors import NidorError, Option
 from nidor.core.wording import some
 from nidor.training.robustness.calibration import Calibration, Trained, load_calibration
 from nidor.training.robustness.references import checked_calibration
@@ -18,11 +18,14 @@ from nidor_fw.trace import LEVELS_PER_OCTAVE
 
 # New days of the same sensors may lie beyond the old days by as much as those differed, or by 5%.
 _LEAST_ROOM_LEVELS = 145
-_ANEW = "Run nidor calibrate if the unit needs it."
 
 
 class Superseded(NidorError):
     """The references were sound, and the model's training data is newer word of the sensors."""
+
+    def __init__(self, cause: str) -> None:
+        remedy = "If the unit needs one, run nidor calibrate: with {} if its sensors are the same."
+        super().__init__(cause, remedy, Option("reuse", True))
 
 
 def _trained(stored: Calibration) -> Trained:
@@ -31,7 +34,7 @@ def _trained(stored: Calibration) -> Trained:
         return stored.trained
     sensors = len(stored.sensors)
     if len(stored.gains) != sensors * (1 + stored.trace.bins):
-        raise Superseded("It does not say what sensors its first model was trained on.", _ANEW)
+        raise Superseded("It does not say what sensors its first model was trained on.")
     gains = np.reshape(stored.gains, (sensors, -1)).clip(1) / 2**GAIN_BITS
     middles = np.rint(LEVELS_PER_OCTAVE * np.median(np.log2(gains), axis=1)).astype(int).tolist()
     half = _LEAST_ROOM_LEVELS // 2
@@ -46,21 +49,19 @@ def carried_to(model: Model, stored: Calibration) -> tuple[Calibration, list[str
     now = found.calibration.trained
     assert now
     if any(before.groups) and any(now.groups) and not set(before.groups) & set(now.groups):
-        raise Superseded("The model was trained anew, on none of the earlier recordings.", _ANEW)
+        raise Superseded("The model was trained anew, on none of the earlier recordings.")
     old = np.array(before.spans)[[stored.sensors.index(name) for name in model.sensors]]
     new, room = np.array(now.spans), np.maximum(np.diff(old), _LEAST_ROOM_LEVELS)
     unlike_old = np.abs(new - old.mean(axis=1, keepdims=True)) > np.diff(old) / 2 + room
     if (changed := (unlike_old & (np.abs(new) > room)).any(axis=1)).any():
         raise Superseded(
             f"In the model's training data, {some(np.array(model.sensors)[changed].tolist())} "
-            "respond neither as before nor as in the references, so the sensors may have changed.",
-            _ANEW,
+            "respond neither as before nor as in the references, so the sensors may have changed."
         )
     if unlike_old.any() and found.right_before >= (found.right_after or 1):
         raise Superseded(
             "The model has been trained on sensors like the references', and names those as well "
-            "without a correction.",
-            _ANEW,
+            "without a correction."
         )
     # The next model is held against the first, and may have a use for what this one has not.
     kept = {"sensors": stored.sensors, "references": stored.references, "trained": before}

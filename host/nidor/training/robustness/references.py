@@ -10,6 +10,7 @@ import numpy as np
 from nidor import progress
 from nidor.core.arrays import Integers
 from nidor.core.errors import NidorError
+from nidor.core.files import head
 from nidor.core.wording import some
 from nidor.data.recording import Dataset
 from nidor.field.store import FieldStore, is_store
@@ -23,7 +24,10 @@ from nidor.training.robustness.calibration import (
     checks_of,
     gains_alone,
     leaves_most_unknown,
+    load_calibration,
+    usable,
 )
+from nidor.training.robustness.cold import refuse_cold
 from nidor_codegen.model import RESERVED_LABELS, Model
 from nidor_fw.responses import GAIN_BITS
 from nidor_fw.trace import LEVELS_PER_OCTAVE
@@ -105,8 +109,9 @@ def _refuse_swapped_labels(labels: list[str], names: list[str]) -> None:
 
 
 def checked_calibration(model: Model, references: Dataset | Traces) -> Calibrated:
-    calibration = calibrate(model, references)
-    traces = calibration.traces()
+    traces = usable(model, references)
+    refuse_cold(model, traces, references if isinstance(references, Dataset) else None)
+    calibration = calibrate(model, traces)
     with progress.task("Checking the calibration"), progress.shown_by(None):
         verdicts = verdicts_of(model, traces)
         _refuse_dead_sensors(verdicts)
@@ -141,7 +146,20 @@ def checked_calibration(model: Model, references: Dataset | Traces) -> Calibrate
     )
 
 
+def _of_one_unit(store: FieldStore, model: Model) -> Traces:
+    traces, records = field_traces(store, model), store.records()
+    units = records["unit"][records["record"].isin(traces.names[traces.labels != ""])].unique()
+    if len(units) > 1:
+        raise NidorError(
+            f"{store.path} holds labelled records of several units: {some(sorted(units))}.",
+            "A calibration is for one. Pull that one into a folder of its own, and label it there.",
+        )
+    return traces
+
+
 def calibrate_from(model: Model, path: Path, unit: str | None = None) -> Calibrated:
     if is_store(path):
-        return checked_calibration(model, field_traces(FieldStore(path), model))
+        return checked_calibration(model, _of_one_unit(FieldStore(path), model))
+    if path.is_file() and head(path).startswith(b'{"format":"nidor-calibration"'):
+        return checked_calibration(model, load_calibration(path).traces())
     return checked_calibration(model, load_data_for(model, path, unit))
