@@ -245,7 +245,7 @@ def mixed(tmp_path):
     for index, pattern in enumerate((SOLVENT, DIESEL, SOLVENT, SOLVENT, DIESEL, SOLVENT)):
         smelled(log, 300 * index, pattern, 1 + index / 4, 0 if index == 4 else UNKNOWN)
     log.ambient(1700)
-    smelled(log, 1800, SOLVENT)
+    smelled(log, 1800, SOLVENT, 0.7)
     log.start()
     smelled(log, 300, SOLVENT, 0.3)
     return log.store(tmp_path / "field").path
@@ -258,11 +258,11 @@ def numbers(names):
 @pytest.mark.parametrize("choice", [(), ("--verdict", "unknown")])
 def test_an_episode_holds_alike_records_and_chooses_no_other(choice, cli, mixed):
     found = cli("label", mixed, *choice, "--suggest", 6, "--json").json["suggestions"]
-    assert [numbers(each["records"]) for each in found] == [[0], [1], [2, 3], [5], [7], [8]]
+    assert [numbers(each["records"]) for each in found] == [[2, 3], [1], [5], [0], [7], [8]]
     assert [each["smell"] for each in found] == [1, 2, 1, 1, 1, 1]
     assert numbers(found[0]["alike"]) == [0, 2, 3, 5, 7, 8]
-    chosen = cli("label", mixed, *found[2]["choose"].split(), "--json").json["records"]
-    assert [row["record"] for row in chosen] == found[2]["records"]
+    chosen = cli("label", mixed, *found[0]["choose"].split(), "--json").json["records"]
+    assert [row["record"] for row in chosen] == found[0]["records"]
 
 
 def test_a_smell_is_named_at_once_and_other_edits_stay(cli, mixed):

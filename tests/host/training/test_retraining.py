@@ -31,8 +31,8 @@ def lab_and_model(days):
 def retrain(cli, tmp_path):
     """Train on the lab and a log of `smells`, whose labels are what `told` makes of the truth."""
 
-    def run(smells, *options, days=1, lab_days=1, told=list, sources=("lab.csv", "field")):
-        lab, model = lab_and_model(lab_days)
+    def run(smells, *options, days=1, told=list, sources=("lab.csv", "field")):
+        lab, model = lab_and_model(days)
         write_recording_table(tmp_path / "lab.csv", lab)
         (tmp_path / "old.json").write_text(model.to_json())
         met = short_exhaust(sensors=SENSORS, smells=smells, repeats=12, days=days, first_day=3)
@@ -54,10 +54,9 @@ def retrain(cli, tmp_path):
     return run
 
 
-@pytest.mark.parametrize(("days", "lab_days"), [(1, 1), (3, 3)])
-def test_a_new_smell_counts_and_the_old_ones_are_compared_too(days, lab_days, retrain, tmp_path):
-    trained = retrain(("alcohol",), "--json", days=days, lab_days=lab_days).json
-    old, new = lab_and_model(lab_days)[1], load_model(tmp_path / "new.json")
+def test_a_smell_of_one_drive_counts_and_the_old_ones_are_compared_too(retrain, tmp_path):
+    trained = retrain(("alcohol",), "--json").json
+    old, new = lab_and_model(1)[1], load_model(tmp_path / "new.json")
     assert (new.sensors, new.trace) == (old.sensors, old.trace)
     versus = trained["comparison"]
     alcohol, *known = versus["classes"]
@@ -79,7 +78,7 @@ def test_diesel_that_was_called_alcohol_is_named_and_the_model_not_advised(retra
         wrong.extend(np.flatnonzero(truth == DIESEL)[:8])
         return ["alcohol" if name != DIESEL or n in wrong else "" for n, name in enumerate(truth)]
 
-    shown = retrain(("alcohol", DIESEL), told=told)
+    shown = retrain(("alcohol", DIESEL), days=3, told=told)
     assert "nidor flash" not in shown.stdout
     assert f"worse than the deployed model on {DIESEL}" in shown.stdout
     assert "8 labels may be wrong" in shown.stderr
@@ -94,21 +93,18 @@ def test_a_model_that_forgets_a_class_is_not_advised(retrain):
     assert f"knows {DIESEL}" in trained["objections"][0]
 
 
-def test_the_deployed_models_own_data_allows_no_comparison(retrain):
-    trained = retrain(("alcohol",), "--json", sources=["lab.csv"]).json
-    assert (trained["comparison"], trained["recommended"]) == (None, True)
-    assert "cannot be compared" in trained["warnings"][0]
-
-
 def test_a_model_of_shuffled_labels_is_not_advised(cli, tmp_path):
-    lab = lab_and_model(3)[0]
+    lab, deployed = lab_and_model(3)
+    (tmp_path / "old.json").write_text(deployed.to_json())
     labels = np.random.default_rng(0).permutation([r.label for r in lab.recordings]).tolist()
     recordings = [replace(r, label=x) for r, x in zip(lab.recordings, labels, strict=True)]
     write_recording_table(tmp_path / "lab.csv", replace(lab, recordings=recordings))
     files = (tmp_path / "lab.csv", "-o", tmp_path / "m.json", "--no-report")
-    shown = cli("train", *files, "--unit", "ohms").stdout
-    assert "no better than guessing" in shown
-    assert "nidor flash" not in shown
+    with joblib.parallel_config("sequential"):
+        shown = cli("train", *files, "--unit", "ohms", "--deployed", tmp_path / "old.json")
+    assert "cannot be compared" in shown.stderr  # It has no recording that is new.
+    assert "no better than guessing" in shown.stdout
+    assert "nidor flash" not in shown.stdout
 
 
 @pytest.mark.parametrize(

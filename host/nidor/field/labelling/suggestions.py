@@ -19,10 +19,10 @@ def suggest(records: pd.DataFrame, among: pd.Index, most: int) -> pd.DataFrame:
     novel = (cycles["novelty"] >= 1) | cycles["verdict"].eq("unknown")
     unnamed = cycles[novel | cycles["verdict"].isna()]
     typical = unnamed["name"].iloc[Likeness(unnamed).typical()].set_axis(unnamed.index)
-    cycles = cycles.assign(novel=novel, like=typical)
-    smells = cycles.groupby("like").agg(
-        alike=("name", list), weight=("novelty", lambda novelty: novelty.fillna(1).sum())
-    )
+    # Not by novelty, which is highest for faint noise and for sensors that are still recovering.
+    strength = cycles.filter(regex="^response_").abs().mean(axis=1)
+    cycles = cycles.assign(novel=novel, like=typical, strength=strength)
+    smells = cycles.groupby("like").agg(alike=("name", list), weight=("strength", "sum"))
     cycles = cycles[cycles.index.isin(among)]
     before = cycles[["like", "trip", "place"]].shift()
     goes_on = (
@@ -45,16 +45,17 @@ def suggest(records: pd.DataFrame, among: pd.Index, most: int) -> pd.DataFrame:
         latitude=("latitude", "first"),
         longitude=("longitude", "first"),
         like=("like", "first"),
+        strength=("strength", "sum"),
     )
     episodes = episodes.join(smells, on="like")
     strange = episodes[episodes["like"].notna()].sort_values(
-        ["weight", "like", "novelty"], ascending=False, kind="stable"
+        ["weight", "like", "strength"], ascending=False, kind="stable"
     )
     strange = strange.assign(smell=pd.factorize(strange["like"])[0] + 1)
     strange = strange.iloc[np.argsort(strange.groupby("like").cumcount(), kind="stable")]
     unsure = episodes[episodes["like"].isna()].sort_values("confidence", kind="stable")
     best = pd.concat([strange, unsure]).head(most).reset_index(drop=True)
-    return best.drop(columns="weight").assign(
+    return best.drop(columns=["weight", "strength"]).assign(
         smell=best["smell"].astype("Int64"),
         choose=[_choice(episode) for _, episode in best.iterrows()],
     )
