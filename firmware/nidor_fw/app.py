@@ -9,7 +9,7 @@ from binascii import crc32
 import nidor_board
 
 from nidor_fw.calibration import PATH as CALIBRATION_PATH
-from nidor_fw.cycle import AIR, EARLY, ONSET, READY
+from nidor_fw.cycle import EARLY, ONSET, READY, VERDICT
 from nidor_fw.events import Events
 from nidor_fw.housekeeping import Housekeeping, UnitSampler
 from nidor_fw.log import exists, load, store
@@ -115,22 +115,31 @@ class Unit:
         self.sampler.feed(self.loop)
         onset_s = self.events.uptime_s()
         self.outputs.valve(True)
-        self._expose()
+        while self.sampler.feed(self.loop) == EARLY:
+            self.events.early()
+        self.housekeeping.exposing = False
         self.outputs.valve(False)
         self._record(onset_s)
         self.housekeeping.rest(max(self.model.PURGE_S, MIN_PURGE_S))
 
     def _follow_air(self, ambient: "Ambient") -> None:
-        loop, start_s = self.loop, self.events.uptime_s()
+        loop = self.loop
+        start_s = onset_s = self.events.uptime_s()
         while True:
             news = self.sampler.feed(loop)
             now_s = self.events.uptime_s()
+            self.housekeeping.exposing = self.cycle.exposing
             if news == ONSET:
                 self._begin_sampling()
                 self.sampler.late_ticks = 0
-                self._expose()
-                self._record(now_s - ambient.lead_ticks * self.model.PERIOD_US // 1_000_000)
-            elif news == AIR:
+                onset_s = now_s - loop.seconds(ambient.lead_ticks)
+            elif news == EARLY:
+                self.events.early()
+            elif news == VERDICT:
+                self._record(onset_s)
+            elif news == READY:
+                self.events.emit("ready")
+            else:
                 air_type = self.cycle.nose.verdict[LABEL] if self.model.MAP_OF_LEVELS else None
                 self.events.changes()
                 self.events.ambient(start_s, loop.window.means, air_type, ambient.smelling)
@@ -157,12 +166,6 @@ class Unit:
         self.cycle.nose.set_climate(context.temperature_cdeg, context.humidity_cpct)
         self.events.emit("sampling")
         self.housekeeping.exposing = True
-
-    def _expose(self) -> None:
-        """Sample until the verdict."""
-        while self.sampler.feed(self.loop) == EARLY:
-            self.events.early()
-        self.housekeeping.exposing = False
 
     def _record(self, onset_s: int) -> None:
         self.events.changes()

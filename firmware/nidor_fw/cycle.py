@@ -15,7 +15,7 @@ ONSET = const(1)  # The exposure has begun. A valve must open before the next ti
 EARLY = const(2)  # The nose has an early label.
 VERDICT = const(3)
 WARMING = const(4)  # A window of the warm-up is over, and the sensors have not settled.
-READY = const(5)  # They have.
+READY = const(5)  # They have. It also follows an onset that was a false start.
 AIR = const(6)  # A window of ambient air is over.
 
 

@@ -4,7 +4,7 @@ Each has its kind under "event", and uptime_s. Beside those:
 
 boot      boot, model, mode, sensors, classifier
 warming   Twice a minute, until the sensors have settled.
-ready     They have.
+ready     They have; or, with no valve, the last "sampling" was a false start.
 sampling  A baseline or an exposure begins.
 early     label, seconds
 verdict   The keys of `nidor predict`, and those of a record.

@@ -95,7 +95,8 @@ class Nose:
                     return True
         return False
 
-    def judge(self, trace: "array[int]") -> None:
+    def judge(self, trace: "array[int]", whole: bool = True) -> None:
+        """A smell that was not there for the whole exposure is unknown."""
         model, verdict = self.model, self.verdict
         if model.REFERENCE:
             refer(trace, model.REFERENCE, self._sensors, FIRST_BIN + self._bins)
@@ -112,6 +113,9 @@ class Nose:
             self.judge_air(trace, self._bins + 2)
         else:
             self._locate(self.conditioner.responses, self._bins + 1)
+        if not whole:
+            verdict[LABEL] = UNKNOWN
+            verdict[MIXTURE] = NO_BLEND
         if not usable:
             verdict[LABEL] = FAULT
             verdict[MIXTURE] = NO_BLEND
@@ -120,7 +124,7 @@ class Nose:
         if not verdict[EARLY_BINS]:
             verdict[EARLY_LABEL] = verdict[LABEL]
             verdict[EARLY_BINS] = self._bins
-        if usable and model.USUAL_NOVELTY and not self._faint:
+        if usable and whole and model.USUAL_NOVELTY and not self._faint:
             self._track_drift()
 
     def judge_air(self, levels: "array[int]", slots: int = 1) -> None:

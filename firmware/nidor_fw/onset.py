@@ -1,10 +1,15 @@
-"""Finding the onset of a smell on a unit with no valve, against a baseline that follows drift."""
+"""Finding smells on a unit with no valve, and giving each the trace that a valve would have.
+
+The air is read in steps of about a hundredth of an exposure, so that all is alike at every rate.
+Its height is the sum of the sensors' levels, each counted the way that smells move it. A smell
+makes the height turn upwards, which neither drift nor recovery does.
+"""
 
 from array import array
 
-from nidor_fw.cycle import AIR, NOTHING, ONSET
+from nidor_fw.cycle import AIR, EARLY, NOTHING, ONSET, READY, VERDICT
 from nidor_fw.log_format import AMBIENT_S
-from nidor_fw.trace import Trace
+from nidor_fw.trace import BASELINE, EXTREME, FIRST_BIN, Trace
 from nidor_fw.viper import const
 from nidor_fw.window import TOP_LEVEL, Window
 
@@ -12,144 +17,286 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from nidor_fw.cycle import Cycle
 
-_FOLLOW_US = const(120_000_000)  # The baseline's time constant.
-_FRACTION_BITS = const(12)
-_MIN_STEP_LEVELS = const(90)  # 3%.
-_SCATTERS = const(5)  # A step must also be this many times the sensor's mean deviation.
-_CONFIRM_TICKS = const(3)
-_MAX_LEAD_TICKS = const(200)
-_MAX_LEAD_US = const(10_000_000)
-_MAX_RECOVERY_WINDOWS = const(10)
+    Onset = tuple[bytes, int, int, int, int, int]  # That of nidor_fw.tables.
+
+STEPS = const(80)  # In an exposure: from this many to twice as many, if it has the ticks.
+PARTS = const(32)  # Of a step. They count the time of an exposure.
+SPAN = const(6)  # The steps that a rise is measured over.
+MOST_LAG_STEPS = const(32)
+MOST_SENSORS = const(24)  # So that a height fits its mask.
+# How a sensor counts. EITHER is by its distance from the air before the smell.
+DOWN = const(0)
+EITHER = const(1)
+UP = const(2)
+
+_MOST_BASELINE_STEPS = const(24)
+_HEIGHTS = const(40)  # Two spans and a baseline, with a few to spare.
+_MASK = const(0xFFFFFF)  # Heights wrap, like ticks.
+_HALF = const(0x800000)
+_NOISES = const(4)  # A rise must also be this many times the height's mean roughness.
+_NOISE_BITS = const(5)
+_LINGER_STEPS = const(600)
+# For a model that has not learned them.
+USUAL_RISE = const(40)  # A sensor's share, in levels.
+USUAL_AGAIN_PCT = const(50)
+USUAL_KEPT_PCT = const(60)
+
+_BIN = const(7)  # The tracker's own news: a bin is filled, and not the last.
 
 
 class Ambient:
-    """It watches the air, and starts an exposure at each onset."""
+    """It watches the air, and runs a cycle at each smell."""
 
     def __init__(self, cycle: "Cycle", window: Window) -> None:
         model = cycle.model
         self.lead_ticks = 0  # At ONSET, how long ago the smell began.
         self.smelling = False  # At AIR, whether the sensors still respond to the last smell.
+        self.tracker = Tracker(cycle.trace, model.BASELINE_TICKS, model.ONSET)
         self._cycle, self._window = cycle, window
-        self._tracker = Tracker(len(model.SENSORS), model.PERIOD_US, model.BIN_ENDS[0])
+        self._step = Window(len(model.SENSORS))
         self._window_ticks = AMBIENT_S * 1_000_000 // model.PERIOD_US
 
     def begin(self) -> None:
-        self._tracker.settle_on(self._window)
+        self.tracker.settle_on(self._window.means)
 
     def feed(self, levels: "array[int]") -> int:
         """Take one tick, and give the news. At AIR the window is closed, and must be cleared."""
-        cycle, tracker, window = self._cycle, self._tracker, self._window
+        step, window = self._step, self._window
         # The window runs on through an exposure, so that the record of the air has no holes.
         window.add(levels)
-        if cycle.exposing:
-            return cycle.feed(levels)
-        if tracker.smells(levels):
-            self.lead_ticks = tracker.lead_ticks
-            tracker.start(cycle.trace)
-            cycle.expose()
-            return ONSET
-        if window.ticks < self._window_ticks:
+        step.add(levels)
+        if step.ticks == self.tracker.step_ticks:
+            news = self._take_step()
+            if news:
+                return news
+        if self._cycle.exposing or window.ticks < self._window_ticks:
             return NOTHING
         window.close()
-        tracker.see_window(window)
-        self.smelling = tracker.is_recovering()
+        self.smelling = self.tracker.is_smelling()
         return AIR
+
+    def _take_step(self) -> int:
+        step, tracker, cycle = self._step, self.tracker, self._cycle
+        step.close()
+        for sensor in range(len(step.means)):
+            if not step.lows[sensor] or step.highs[sensor] == TOP_LEVEL:  # A mean would hide it.
+                step.means[sensor] = TOP_LEVEL if step.lows[sensor] else 0
+        step.clear()
+        news = tracker.feed(step.means)
+        cycle.exposing = tracker.exposing
+        if news == ONSET:
+            self.lead_ticks = max(0, (tracker.elapsed * tracker.step_ticks + PARTS // 2) // PARTS)
+            cycle.nose.begin()
+        elif news == VERDICT:
+            cycle.nose.judge(cycle.trace.values, tracker.whole)
+        elif news == _BIN:
+            if tracker.whole and cycle.nose.judge_early(cycle.trace.values, cycle.trace.bins):
+                return EARLY
+            return NOTHING
+        return news
 
 
 class Tracker:
-    """A smell is seen only some time after it arrives, so recent readings are kept to replay."""
+    """From steps of air to traces. A smell is seen some time after it came, so steps are kept."""
 
-    def __init__(self, sensors: int, period_us: int, first_bin_ticks: int) -> None:
-        self.lead_ticks = 0  # How long ago the present rise began.
-        self._follow_ticks = max(2, _FOLLOW_US // period_us)
-        self._baseline = array("i", [0] * sensors)
-        self._scatter = array("i", [0] * sensors)
-        self._depth = max(1, min(_MAX_LEAD_TICKS, _MAX_LEAD_US // period_us, first_bin_ticks - 1))
-        self._can_replay = first_bin_ticks > 1
+    def __init__(self, trace: Trace, baseline_ticks: int, onset: "Onset | None") -> None:
+        sensors, ends = trace.sensors, trace.bin_ends
+        self.step_ticks = ticks = max(1, ends[-1] // STEPS)
+        self.exposing = False
+        self.elapsed = 0  # From the start of the exposure to the end of the last step, in parts.
+        self.whole = True  # Whether the smell has stayed as the trained ones did.
+        self._trace, self._sensors = trace, sensors
+        self._ends = array("H", [0] + [(end * PARTS + ticks // 2) // ticks for end in ends])
+        self._baseline_steps = max(1, min(baseline_ticks // ticks, _MOST_BASELINE_STEPS))
+        counted = min(sensors, MOST_SENSORS)
+        # A model that has learned none gets the lag of the spike filter.
+        usual = bytes([EITHER] * counted), USUAL_RISE * counted, USUAL_AGAIN_PCT, USUAL_KEPT_PCT
+        settings = onset or usual + (-2 * PARTS // ticks, 0)
+        ways, self._least_rise, self._again_pct, self._kept_pct, self._lag, spare = settings
+        self._ways = bytearray(ways)
+        self._last = self._ends[-1] - spare
+        widest = max(self._ends[at + 1] - self._ends[at] for at in range(len(ends)))
+        self._depth = 2 * SPAN + 4 + max(widest // PARTS, self._baseline_steps - self._lag // PARTS)
         self._recent = array("H", bytes(2 * sensors * self._depth))
-        self._newest = 0
-        self._row = array("H", [0] * sensors)
-        self._rising_ticks = 0
-        self._recovery_windows = 0  # Not 0 while the sensors recover from the last smell.
-        self._last_means = array("H", [0] * sensors)
+        self._heights = array("I", [0] * _HEIGHTS)
+        self._home = array("H", [0] * counted)
+        self._count = self._noise = self._turn = self._lingers = 0
+        self._above = self._peak = self._peak_at = 0  # Of the smell, over its baseline.
+        self._armed = True
+        self._waiting = False  # Whether a second smell has ended the first, and comes next.
+        self._extreme = self._from = 0
 
-    def settle_on(self, window: Window) -> None:
-        """Take the air of `window` as clean."""
-        for sensor in range(len(window.means)):
-            self._baseline[sensor] = window.means[sensor] << _FRACTION_BITS
-            if not self._scatter[sensor] and 0 < window.lows[sensor] <= window.highs[sensor]:
-                spread = min(window.highs[sensor] - window.lows[sensor], 4 * _MIN_STEP_LEVELS)
-                self._scatter[sensor] = spread << _FRACTION_BITS - 3
-        self._recovery_windows = self._rising_ticks = self.lead_ticks = 0
+    def settle_on(self, levels: "array[int]") -> None:
+        """Take the air to have been at `levels` so far."""
+        for at in range(len(self._recent)):
+            self._recent[at] = levels[at % self._sensors]
 
-    def see_window(self, window: Window) -> None:
-        """Air that has not come back to the baseline, but has stopped changing, becomes it."""
-        means, before = window.means, self._last_means
-        steady = True
-        for sensor in range(len(means)):
-            if abs(means[sensor] - before[sensor]) >= _MIN_STEP_LEVELS // 3:
-                steady = False
-            before[sensor] = means[sensor]
-        if self._recovery_windows:
-            self._recovery_windows += 1
-            # The first window after an onset may be mostly the air before it.
-            if (
-                steady and self._recovery_windows > 2
-            ) or self._recovery_windows > _MAX_RECOVERY_WINDOWS:
-                self.settle_on(window)
+    def is_smelling(self) -> bool:
+        return self._lingers > 0 or self._turn > 0
 
-    def is_recovering(self) -> bool:
-        return self._recovery_windows > 0
+    def feed(self, levels: "array[int]") -> int:
+        """Take one step, and give the news. READY says that the last ONSET was a false start."""
+        self._keep(levels)
+        if self._lingers:
+            self._follow()
+        if self._waiting or self._has_turned():
+            if not self.exposing or self._is_brief():
+                return self._open()
+            self._waiting = True
+            self.whole = False
+            return self._close()
+        if not self.exposing:
+            return NOTHING
+        if self.elapsed >= self._last:
+            return self._close()
+        if not self.whole and self._is_brief():
+            self.exposing = False
+            return READY
+        if self.elapsed < self._ends[self._trace.bins + 1] + PARTS // 2:
+            return NOTHING
+        self._fill_bin()
+        return _BIN
 
-    def smells(self, levels: "array[int]") -> bool:
-        """Take one tick. True at the onset of a smell."""
-        sensors = len(self._row)
-        self._newest = (self._newest + 1) % self._depth
-        risen = stirred = 0
+    def _keep(self, levels: "array[int]") -> None:
+        recent, sensors, depth = self._recent, self._sensors, self._depth
+        before = self._count % depth * sensors
+        height = self._heights[self._count % _HEIGHTS]
+        self._count = (self._count + 1) % (depth * _HEIGHTS)
+        now = self._count % depth * sensors
+        for sensor in range(len(self._ways)):
+            level, last, way = levels[sensor], recent[before + sensor], self._ways[sensor]
+            if not (0 < level < TOP_LEVEL and 0 < last < TOP_LEVEL):
+                continue  # A sensor that breaks, or mends, is not a smell.
+            if way != EITHER:
+                height += (way - EITHER) * (level - last)
+                continue
+            if not self._lingers:
+                self._home[sensor] = recent[now + sensor]
+            height += abs(level - self._home[sensor]) - abs(last - self._home[sensor])
         for sensor in range(sensors):
-            self._recent[self._newest * sensors + sensor] = levels[sensor]
-            thirds = self._follow(sensor, levels[sensor])
-            stirred += thirds > 0
-            # One sensor alone must move three times as far as two together.
-            risen += (thirds >= 3) + (thirds >= 9)
-        if self._recovery_windows:
-            if not risen:
-                self._recovery_windows = 0
-            return False
-        self.lead_ticks = min(self.lead_ticks + 1, self._depth) if stirred >= min(2, sensors) else 0
-        self._rising_ticks = self._rising_ticks + 1 if risen >= min(2, sensors) else 0
-        return self._rising_ticks >= _CONFIRM_TICKS
+            recent[now + sensor] = levels[sensor]
+        self._heights[self._count % _HEIGHTS] = height & _MASK
 
-    def start(self, trace: Trace) -> None:
-        """Open an exposure at the baseline, holding the readings since the rise began."""
-        row, sensors = self._row, len(self._row)
-        trace.clear()
-        for sensor in range(sensors):
-            row[sensor] = self._baseline[sensor] >> _FRACTION_BITS
-        trace.add_baseline(row)
-        trace.start_exposure()
-        for age in range(self.lead_ticks * self._can_replay - 1, -1, -1):
-            at = (self._newest - age) % self._depth * sensors
-            for sensor in range(sensors):
-                row[sensor] = self._recent[at + sensor]
-            trace.add(row)
-        self._recovery_windows = 1
-        self._rising_ticks = self.lead_ticks = 0
+    def _rise(self, steps: int) -> int:
+        """How much higher the air is than so many steps ago."""
+        heights, count = self._heights, self._count
+        rise = heights[count % _HEIGHTS] - heights[(count - steps) % _HEIGHTS]
+        return (rise + _HALF & _MASK) - _HALF
 
-    def _follow(self, sensor: int, level: int) -> int:
-        """Move a sensor's baseline. Returns how far off it is, in thirds of an onset's step."""
-        baseline = self._baseline[sensor]
-        fine = level << _FRACTION_BITS
-        # A sensor that breaks, or mends, is not a smell.
-        if level in (0, TOP_LEVEL) or baseline >> _FRACTION_BITS in (0, TOP_LEVEL):
-            if not self._recovery_windows:
-                self._baseline[sensor] = fine
-            return 0
-        scatter, ticks = self._scatter[sensor], self._follow_ticks
-        step = max(_MIN_STEP_LEVELS, _SCATTERS * (scatter >> _FRACTION_BITS))
-        distance = abs(fine - baseline)
-        if not self._recovery_windows:
-            self._baseline[sensor] += (fine - baseline + ticks // 2) // ticks
-            usual = min(distance >> _FRACTION_BITS, step // 2) << _FRACTION_BITS
-            self._scatter[sensor] += (usual - scatter + ticks // 2) // ticks
-        return 3 * (distance >> _FRACTION_BITS) // step
+    def _follow(self) -> None:
+        """Follow the last smell, until it has gone or has become the air."""
+        self._above += self._rise(1)
+        self._lingers -= 1
+        if not self.exposing:
+            if self._above < max(self._least_rise, self._peak >> 4):
+                self._lingers = 0
+            return
+        self.elapsed += PARTS
+        if self._above > self._peak and not self._turn:
+            self._peak = self._above
+            self._peak_at = self.elapsed
+        elif self._above < self._peak // 100 * self._kept_pct and self.elapsed < self._last:
+            self.whole = False
+
+    def _is_brief(self) -> bool:
+        """Whether the smell was at its peak as soon as it was found."""
+        return self._peak_at + self._lag <= (SPAN + 3) * PARTS
+
+    def _has_turned(self) -> bool:
+        """True once, when the height has turned upwards and the turn is past its sharpest."""
+        earlier = max(0, self._rise(2 * SPAN) - self._rise(SPAN))
+        turn = self._greatest_rise(SPAN) - earlier
+        least = max(self._least_rise, _NOISES * (self._noise >> _NOISE_BITS))
+        if self._lingers and not self._turn:  # On top of a smell, a gust is not another.
+            standing = self._peak if self.exposing and self.whole else 2 * self._above - self._peak
+            least = max(least, (min(standing, self._peak) - turn) // 100 * self._again_pct)
+        if not self.exposing:
+            roughness = min(abs(2 * self._rise(1) - self._rise(2)), least // 2)
+            self._noise += roughness - (self._noise >> _NOISE_BITS)
+        if self._turn and turn <= self._turn:
+            self._turn = 0
+            self._armed = False
+            return True
+        if turn < least and not self._turn:
+            self._armed = True
+        elif self._armed:
+            self._turn = turn
+        return False
+
+    def _greatest_rise(self, steps: int) -> int:
+        greatest = 0
+        for age in range(1, steps + 1):
+            greatest = max(greatest, self._rise(age))
+        return greatest
+
+    def _crossing(self, rise: int) -> int:
+        """How many parts ago the air was last so much lower than now."""
+        age = 1
+        while age < 2 * SPAN and self._rise(age) < rise:
+            age += 1
+        later = self._rise(age - 1)
+        share = (rise - later) * PARTS // max(1, self._rise(age) - later)
+        return (age - 1) * PARTS + min(share, PARTS) + PARTS // 2
+
+    def _open(self) -> int:
+        """Start an exposure. A line through two points of the rise leads back to its foot, however
+        strong the smell is."""
+        rise = self._greatest_rise(SPAN + 2)
+        foot = 2 * self._crossing(rise - rise // 4) - self._crossing(rise // 2)
+        foot = min(foot, 2 * SPAN * PARTS)
+        self.elapsed = self._peak_at = foot - self._lag
+        first = (max(foot, self.elapsed) + PARTS // 2) // PARTS
+        # The baseline reaches back to the last abrupt change, and stops a step short of that.
+        end = first + 1
+        while end < min(first + self._baseline_steps, _HEIGHTS - 2):
+            if abs(self._rise(end + 1) - self._rise(end - 1)) > rise // 6:
+                break
+            end += 1
+        trace = self._trace
+        trace.bins = 0
+        for sensor in range(self._sensors):
+            baseline = self._mean(sensor, end * PARTS, first * PARTS)
+            for slot in range(trace.slots):
+                trace.values[sensor * trace.slots + slot] = baseline
+        self._above = self._peak = rise
+        self._lingers = _LINGER_STEPS
+        self._waiting = False
+        self.exposing = self.whole = True
+        return ONSET
+
+    def _close(self) -> int:
+        while self._trace.bins < self._trace.slots - FIRST_BIN:
+            self._fill_bin()
+        self.exposing = False
+        return VERDICT
+
+    def _fill_bin(self) -> None:
+        trace = self._trace
+        values, bins = trace.values, trace.bins
+        oldest, newest = self.elapsed - self._ends[bins], self.elapsed - self._ends[bins + 1]
+        for sensor in range(self._sensors):
+            at = sensor * trace.slots
+            self._extreme = values[at + EXTREME]
+            self._from = values[at + BASELINE]
+            values[at + FIRST_BIN + bins] = self._mean(sensor, oldest, newest)
+            values[at + EXTREME] = self._extreme
+        trace.bins = bins + 1
+
+    def _mean(self, sensor: int, oldest: int, newest: int) -> int:
+        """A sensor's mean between two ages, in parts, on straight lines from step to step. It also
+        moves the extreme. Past the last part that an exposure reads, the level is held."""
+        recent, sensors, depth = self._recent, self._sensors, self._depth
+        count = max(1, (oldest - newest + PARTS - 1) // PARTS)
+        youngest = max(0, self.elapsed - self._last)
+        total = 0
+        for point in range(count):
+            age = newest + (oldest - newest) * (2 * point + 1) // (2 * count) - PARTS // 2
+            age = max(age, youngest)
+            level = recent[(self._count - age // PARTS) % depth * sensors + sensor]
+            older = recent[(self._count - age // PARTS - 1) % depth * sensors + sensor]
+            if 0 < level < TOP_LEVEL and 0 < older < TOP_LEVEL:
+                level += ((older - level) * (age % PARTS) + PARTS // 2) // PARTS
+            if abs(level - self._from) > abs(self._extreme - self._from):
+                self._extreme = level
+            total += level
+        return (total + count // 2) // count

@@ -29,6 +29,7 @@ class Recorder:
     BASELINE_TICKS = 100
     BIN_ENDS = tuple(range(90, 901, 90))
     PURGE_S = 200
+    ONSET = None
 
     def __init__(self, sensors: "tuple[str, ...]", signal: str) -> None:
         self.SENSORS = sensors
@@ -47,7 +48,7 @@ class Recorder:
     def judge_early(self, trace: "array[int]", bins: int) -> bool:
         return False
 
-    def judge(self, trace: "array[int]") -> None:
+    def judge(self, trace: "array[int]", whole: bool = True) -> None:
         """A sensor that gives one value while half of the array responds is stuck."""
         slots = len(trace) // len(self.faults)
         rows = [trace[at : at + slots] for at in range(0, len(trace), slots)]

@@ -103,6 +103,17 @@ class Mixtures(NamedTuple):
     blends: bytes  # For each point two classes, and the percent of the first.
 
 
+class Onset(NamedTuple):
+    """How a unit with no valve finds smells. Times are in the parts of nidor_fw.onset."""
+
+    ways: bytes  # For each sensor that counts: DOWN, EITHER or UP.
+    rise: int  # A smaller turn of the height is no smell.
+    again_pct: int  # Nor is one below this share of the smell that is there already.
+    kept_pct: int  # A smell that falls below this share of its peak has left.
+    lag: int  # From the foot of the rise to the start of the exposure.
+    spare: int  # The end of the exposure is not read, since the smell may be over by then.
+
+
 class Tables(NamedTuple):
     HASH: str
     VERSION: int  # Of the model's format. A model keeps the verdicts of its version.
@@ -115,6 +126,7 @@ class Tables(NamedTuple):
     REFERENCE: Words  # For each sensor, the level that a steady model takes as its baseline.
     BIN_ENDS: tuple[int, ...]
     PURGE_S: int
+    ONSET: Onset | None
     COMPENSATION: Compensation | None
     LIMITS: Words  # For each sensor, those of nidor_fw.health. Empty if sensors are not checked.
     LEASHES: Words  # For each sensor of a steady model, that of nidor_fw.stillness.

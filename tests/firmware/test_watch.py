@@ -9,7 +9,6 @@ import pytest
 from nidor.signal.levels import to_levels
 from nidor.simulation.survey import simulate_survey
 from nidor_fw import log_format, verdict
-from nidor_fw.onset import Tracker
 from nidor_fw.recorder import Recorder
 from nidor_fw.trace import Trace
 from nidor_fw.watch import WARM_UP_OVERDUE_S, Watch
@@ -129,50 +128,6 @@ def test_the_survey_papers_failure_is_flagged_within_a_day_and_not_before():
             assert 0 < (time - survey.failure_start).total_seconds() < 86_400
             return
     pytest.fail("never flagged")
-
-
-def onsets(rows, rate_hz=10):
-    """The tick at which each exposure is taken to begin, and the baseline that it gets."""
-    tracker, trace = Tracker(len(REST), 1_000_000 // rate_hz, 90), Trace(len(REST), (90, 180))
-    tracker.settle_on(window_of(rows[:300]))
-    found = []
-    for tick, row in enumerate(np.rint(rows).astype(int).tolist()):
-        if tick % 600 == 599:
-            tracker.see_window(window_of(rows[tick - 599 : tick : 30]))
-        if tracker.smells(array("H", row)):
-            begun = tick + 1 - tracker.lead_ticks
-            tracker.start(trace)
-            found.append((begun, np.array(trace.values[:: trace.slots], int)))
-    return found
-
-
-def plume(ticks, start, stop):
-    since = np.arange(ticks)[:, None]
-    rise = 1 - np.exp(-np.clip(since - start, 0, stop - start) / 100)
-    return rise * np.exp(-np.maximum(since - stop, 0) / 150) * [900, 500, -700, 40]
-
-
-def test_an_exposure_starts_where_the_smell_did_on_a_drifting_baseline():
-    drift = np.arange(6000)[:, None] / 50  # 4% in these ten minutes.
-    rows = noisy(REST + drift + plume(6000, 2000, 2600) + plume(6000, 5000, 5600), 6000)
-    found = onsets(rows)
-    assert len(found) == 2
-    for (begun, baseline), start in zip(found, (2000, 5000), strict=True):
-        assert 0 <= begun - start <= 10
-        assert np.abs(baseline - REST - drift[start]).max() < 60
-
-
-def test_noise_and_a_sensor_that_breaks_are_not_smells():
-    rows = noisy(REST, 2000)
-    rows[:, 3] += np.random.default_rng(1).normal(0, 80, len(rows))
-    rows[600:1200, 0] = 0
-    assert onsets(rows) == []
-
-
-def test_air_that_stays_changed_becomes_the_baseline():
-    rows = noisy(REST + plume(4000, 400, 4000) + plume(4000, 3500, 4000), 4000)
-    (_, first), (_, second) = onsets(rows)
-    assert np.abs(second - first - [900, 500, -700, 40]).max() < 30
 
 
 def test_a_unit_with_no_model_finds_a_stuck_sensor_in_a_smell_but_not_in_clean_air():

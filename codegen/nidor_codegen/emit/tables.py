@@ -11,10 +11,11 @@ from nidor_codegen.model import Model
 from nidor_codegen.model.projection import Row
 from nidor_codegen.model.sections import Estimator, Gate, Map, Mixtures
 from nidor_codegen.model.stage import Discriminant, Stage, bin_shares, steps_and_run, view_width
-from nidor_codegen.model.timing import TraceSpec
+from nidor_codegen.model.timing import Onset, TraceSpec
 from nidor_codegen.model.trees import Forest
 from nidor_fw import tables
 from nidor_fw.discriminant import MOVEMENT
+from nidor_fw.onset import EITHER, PARTS
 from nidor_fw.projection import BIAS_LOW_BITS, SIGN_OFFSET
 from nidor_fw.tables import Words
 from nidor_fw.votes import walk
@@ -156,6 +157,17 @@ def _mixtures(mixtures: Mixtures) -> tables.Mixtures:
     )
 
 
+def onset_table(onset: Onset, spec: TraceSpec) -> tables.Onset:
+    return tables.Onset(
+        ways=bytes(EITHER + way for way in onset.ways),
+        rise=onset.rise,
+        again_pct=onset.again_pct,
+        kept_pct=onset.kept_pct,
+        lag=round(PARTS * onset.lag_ms / spec.step_ms),
+        spare=round(PARTS * onset.spare_ms / spec.step_ms),
+    )
+
+
 def tables_of(model: Model) -> tables.Tables:
     spec, health, novelty, targets = model.trace, model.health, model.novelty, model.targets
     climate, limits = model.compensation, health.limits if health else ()
@@ -174,6 +186,7 @@ def tables_of(model: Model) -> tables.Tables:
         REFERENCE=array("H", model.reference or ()),
         BIN_ENDS=spec.bin_ends,
         PURGE_S=spec.purge_s,
+        ONSET=onset_table(model.onset, spec) if model.onset else None,
         COMPENSATION=tables.Compensation(**climate.model_dump()) if climate else None,
         LIMITS=_words((*s.baseline, *s.exposure, *s.rest, s.quiet) for s in limits),
         LEASHES=array("H", (health.leashes or ()) if health else ()),

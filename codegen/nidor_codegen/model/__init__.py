@@ -13,7 +13,7 @@ from nidor_codegen.model.projection import require_width
 from nidor_codegen.model.schema import Checked, Feature, Level, Name, first_problem, require
 from nidor_codegen.model.sections import Compensation, Health, Map, Mixtures, Novelty, Target
 from nidor_codegen.model.stage import Stage
-from nidor_codegen.model.timing import TraceSpec
+from nidor_codegen.model.timing import Onset, TraceSpec
 
 FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 50_000_000
@@ -33,6 +33,7 @@ class Model(Checked):
     training: dict[str, JsonValue] = Field(default_factory=dict)  # For people; no board reads it.
     # For each sensor of a steady model, the level that stands for its baseline.
     reference: tuple[Level, ...] | None = None
+    onset: Onset | None = None
     compensation: Compensation | None = None
     stages: tuple[Stage, ...] = ()  # By bins filled. The last sees the whole exposure.
     map: Map | None = None
@@ -66,6 +67,8 @@ class Model(Checked):
     @model_validator(mode="after")
     def _check_sections(self) -> Self:
         sensors, classes = len(self.sensors), len(self.classes)
+        if self.onset:
+            self.onset.require_fit(sensors, self.trace)
         if self.compensation:
             lengths = {len(self.compensation.per_degree), len(self.compensation.per_gram)}
             require(lengths == {sensors}, "compensation must cover each sensor")

@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from nidor_codegen.model.schema import Checked, require
+from nidor_fw.onset import MOST_LAG_STEPS, MOST_SENSORS, STEPS
 from nidor_fw.trace import MAX_BINS, MAX_WINDOW_TICKS
 
 Signal = Literal["conductance", "voltage", "count"]
@@ -53,6 +54,32 @@ class TraceSpec(Checked):
     def exposure_s(self) -> float:
         return self.seconds(self.bins)
 
+    @property
+    def step_ticks(self) -> int:
+        """How many ticks a unit with no valve takes the mean of."""
+        return max(1, self.bin_ends[-1] // STEPS)
+
+    @property
+    def step_ms(self) -> float:
+        return self.step_ticks * self.period_us / 1000
+
     def seconds(self, bins: int) -> float:
         """Time from the onset to the end of the first `bins` bins."""
         return self.bin_ends[bins - 1] * self.period_us / 1e6
+
+
+class Onset(Checked):
+    """How a unit with no valve finds smells. nidor_fw.tables.Onset describes each field."""
+
+    ways: tuple[Literal[-1, 0, 1], ...] = Field(min_length=1, max_length=MOST_SENSORS)
+    rise: int = Field(ge=1, le=0xFFFF)
+    again_pct: int = Field(ge=0, le=1000)
+    kept_pct: int = Field(ge=-1000, le=100)
+    lag_ms: int
+    spare_ms: int = Field(ge=0)
+
+    def require_fit(self, sensors: int, spec: TraceSpec) -> None:
+        require(not spec.steady, "a steady model has no onset")
+        require(len(self.ways) <= sensors, "the onset counts too many sensors")
+        require(abs(self.lag_ms) <= MOST_LAG_STEPS * spec.step_ms, "the onset's lag is too long")
+        require(self.spare_ms <= 500 * spec.exposure_s, "the onset spares over half the exposure")

@@ -15,6 +15,7 @@ from nidor_fw.despike import LEAD_TICKS
 MIN_ROWS_TO_DESPIKE = 40
 # A recording may fall this far short of the model's exposure; its last reading is held.
 MIN_COVERAGE = 0.9
+STEPS_BEFORE = 24  # Of clean air, that `steps_of_air` gives.
 
 
 def is_cut_short(recording: Recording, spec: TraceSpec) -> bool:
@@ -94,6 +95,29 @@ def levels_on_ticks(
     ticks_s = np.arange(spec.bin_ends[-1]) * period_s
     exposure = resample(time_s[onset:end], levels[onset:end], ticks_s, period_s)
     return np.concatenate([baseline, exposure])
+
+
+def steps_of_air(
+    recording: Recording, levels: NDArray[np.uint16], spec: TraceSpec, start: float
+) -> NDArray[np.uint16]:
+    """Sensors x steps, as a unit with no valve would read them, with the first and last rows held.
+
+    The exposure starts `start` steps in.
+    """
+    recording, period_s, each = recording.with_baseline(), spec.period_us / 1e6, spec.step_ticks
+    time_s = recording.time_s[: recording.end] - recording.time_s[recording.onset]
+    ticks = np.arange(-LEAD_TICKS, steps_in_air(spec) * each) - start * each
+    if recording.end - recording.onset >= MIN_ROWS_TO_DESPIKE and recording.step_s > period_s / 2:
+        # Rows as slow as the ticks are read between, since a smell does not wait for a tick.
+        rows = median_of_five(np.pad(levels, ((2, 2), (0, 0)), mode="edge"))
+        read = resample(time_s, rows, (ticks[LEAD_TICKS:] - LEAD_TICKS / 2) * period_s, 0)
+    else:
+        read = median_of_five(resample(time_s, levels, ticks * period_s, period_s))
+    return np.rint(read.reshape(-1, each, read.shape[1]).mean(axis=1)).T.astype(np.uint16)
+
+
+def steps_in_air(spec: TraceSpec) -> int:
+    return STEPS_BEFORE + spec.bin_ends[-1] // spec.step_ticks + 2
 
 
 def readings(

@@ -10,12 +10,29 @@ from numpy.typing import NDArray
 from nidor import progress
 from nidor.data.recording import Dataset
 from nidor.signal.levels import to_levels
-from nidor.signal.readings import levels_on_ticks, median_of_five, sensor_columns
+from nidor.signal.readings import (
+    STEPS_BEFORE,
+    levels_on_ticks,
+    median_of_five,
+    sensor_columns,
+    steps_of_air,
+)
 from nidor_codegen.model import Model
 from nidor_codegen.model.timing import TraceSpec
 from nidor_fw.trace import BASELINE, FIRST_BIN
 
+_GOLDEN_RATIO = (5**0.5 - 1) / 2  # Its multiples spread evenly over any subset.
 _PER_CYCLE = ("levels", "names", "labels", "groups", "temperature_c", "humidity_pct")
+
+
+@dataclass(frozen=True, eq=False)
+class Air:
+    """A recording with no marks, in the steps that a unit with no valve reads."""
+
+    sensors: tuple[str, ...]
+    steps: NDArray[np.uint16]  # Sensors x steps.
+    start: float  # Where the valve opened, in steps.
+    row_s: float  # The time between the recording's own rows.
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +47,7 @@ class Traces:
     humidity_pct: NDArray[np.float64]
     targets: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
     simulated: bool = False
+    airs: NDArray[np.object_] | None = None  # An Air for each recording; None for a field record.
 
     def __len__(self) -> int:
         return len(self.levels)
@@ -37,7 +55,8 @@ class Traces:
     def take(self, cycles: NDArray[Any] | slice) -> Self:
         columns = {name: getattr(self, name)[cycles] for name in _PER_CYCLE}
         targets = {name: values[cycles] for name, values in self.targets.items()}
-        return replace(self, targets=targets, **columns)
+        airs = None if self.airs is None else self.airs[cycles]
+        return replace(self, targets=targets, airs=airs, **columns)
 
     def of_sensors(self, sensors: Sequence[str]) -> Self:
         column_of = {name: column for column, name in enumerate(self.sensors)}
@@ -66,7 +85,8 @@ def join(batches: Sequence[Traces]) -> Traces:
         for name in sorted({name for batch in batches for name in batch.targets})
     }
     simulated = any(batch.simulated for batch in batches)
-    return replace(batches[0], targets=targets, simulated=simulated, **columns)
+    airs = np.concatenate([np.full(len(b), None) if b.airs is None else b.airs for b in batches])
+    return replace(batches[0], targets=targets, simulated=simulated, airs=airs, **columns)
 
 
 def trace_of(readings: NDArray[np.uint16], spec: TraceSpec) -> NDArray[np.uint16]:
@@ -85,14 +105,21 @@ def trace_of(readings: NDArray[np.uint16], spec: TraceSpec) -> NDArray[np.uint16
     return np.vstack([means[:1], extreme, means[1:]]).T.astype(np.uint16)
 
 
-def traces_of(dataset: Dataset, spec: TraceSpec, sensors: Sequence[str] | None = None) -> Traces:
+def traces_of(
+    dataset: Dataset, spec: TraceSpec, sensors: Sequence[str] | None = None, with_air: bool = False
+) -> Traces:
     sensors = tuple(sensors or dataset.sensors)
     columns = sensor_columns(dataset, sensors, spec)
     recordings = dataset.recordings
     levels = np.empty((len(recordings), len(sensors), FIRST_BIN + spec.bins), np.uint16)
+    airs = np.full(len(recordings), None)
     for index, recording in enumerate(progress.track(recordings, "Computing traces")):
         rows = to_levels(recording.values[: recording.end, columns], dataset.unit, spec.pedestal)
         levels[index] = trace_of(levels_on_ticks(recording, rows, spec), spec)
+        if with_air and not spec.steady:
+            start = STEPS_BEFORE + index * _GOLDEN_RATIO % 1
+            steps = steps_of_air(recording, rows, spec, start)
+            airs[index] = Air(sensors, steps, start, recording.step_s)
     return Traces(
         spec=spec,
         sensors=sensors,
@@ -107,4 +134,5 @@ def traces_of(dataset: Dataset, spec: TraceSpec, sensors: Sequence[str] | None =
             for name in sorted({name for r in recordings for name in r.targets})
         },
         simulated=dataset.simulated,
+        airs=airs,
     )

@@ -40,7 +40,7 @@ def lab_traces(
             "Record for that long, or train a new model on these recordings alone.",
         )
     warnings = [*dataset.warnings, *_about_lengths(dataset, spec, [r.name for r in short])]
-    return traces_of(dataset, spec, sensors), warnings
+    return traces_of(dataset, spec, sensors, with_air=True), warnings
 
 
 def _about_lengths(dataset: Dataset, spec: TraceSpec, short: list[str]) -> Iterator[str]:

@@ -49,9 +49,11 @@ _STEPS_PER_DEVIATION = 40
 class _Seen:
     """The cycles as one stage sees them."""
 
-    def __init__(self, cycles: Cycles, curve: Curve, bins: int, design: Design) -> None:
+    def __init__(
+        self, cycles: Cycles, responses: Responses, curve: Curve, bins: int, design: Design
+    ) -> None:
         self.cycles, self.curve, self.bins, self.design = cycles, curve, bins, design
-        self.responses = _jittered(cycles)
+        self.responses = responses
         self.X, self.strengths = self._inputs(self.responses)
         self._trials = [
             [(self.regions(fitted), held) for fitted, held in self._among_smells(folds)]
@@ -188,20 +190,21 @@ def choose_curve(cycles: Cycles, design: Design) -> Curve:
     return asinh_curve(max(design.knee_share * usual, _LEAST_KNEE))
 
 
-def _jittered(cycles: Cycles) -> Responses:
+def _jittered(cycles: Cycles, jitter_s: float) -> Responses:
     """A few days in a lab are steadier than any unit stays: gains drift, and gas comes late."""
     random, spec = np.random.default_rng(0), cycles.traces.spec
     changes = cycles.responses - float(ZERO)
     changes *= random.normal(1, GAIN_JITTER, (*changes.shape[:2], 1))
     if spec.bins > 1:
         middles = np.subtract(spec.bin_ends, np.divide(spec.bin_ticks, 2))
-        early_ticks = random.normal(0, ONSET_JITTER * spec.bin_ends[-1], (len(changes), 1, 1))
+        jitter_ticks = max(ONSET_JITTER * spec.bin_ends[-1], jitter_s * spec.rate_hz)
+        early_ticks = random.normal(0, jitter_ticks, (len(changes), 1, 1))
         changes[:, :, 1:] += early_ticks * np.gradient(changes[:, :, 1:], middles, axis=2)
     return np.rint(changes + ZERO).clip(0, TOP).astype(np.int32)
 
 
 def fit_novelty(
-    model: Model, cycles: Cycles, votes: Integers | None, design: Design
+    model: Model, cycles: Cycles, votes: Integers | None, design: Design, jitter_s: float
 ) -> tuple[Novelty, Leeway]:
     """`votes` is cycles x classes, from forests that had not seen the cycle; zeros if none."""
     curve, gates = choose_curve(cycles, design), []
@@ -212,8 +215,9 @@ def fit_novelty(
         named = np.where(voted, votes.argmax(axis=1), named)
         doubts[voted] += by_votes * (1 - votes[voted].max(axis=1) / votes[voted].sum(axis=1))
     told_apart = bool((named == cycles.classes).mean() >= TOLD_APART)
+    responses = _jittered(cycles, jitter_s)
     for stage in model.stages:
-        seen, last = _Seen(cycles, curve, stage.bins, design), stage is model.stages[-1]
+        seen, last = _Seen(cycles, responses, curve, stage.bins, design), stage is model.stages[-1]
         known = seen.held_out(cycles.classes, seen.responses)
         if last:
             as_named = seen.held_out(named, seen.responses)

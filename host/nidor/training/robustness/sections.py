@@ -13,6 +13,7 @@ from nidor.training.robustness.cycles import Cycles
 from nidor.training.robustness.health import fit_health
 from nidor.training.robustness.mixtures import fit_mixtures
 from nidor.training.robustness.novelty import fit_novelty
+from nidor.training.robustness.onset import fit_onset
 from nidor.training.robustness.regions import Design
 from nidor.training.robustness.sensitivity import sensitivity_spans
 from nidor_codegen.model import Model
@@ -38,8 +39,12 @@ def add_sections(
     """Add the map, novelty, health, amounts and mixtures, each tuned on held-out groups."""
     cycles = Cycles.of(model, traces)
     with progress.task("Fitting the map, novelty and health"), progress.shown_by(None):
-        novelty, leeway_pct = fit_novelty(model, cycles, held_out_votes, design or Design())
+        onset, jitter_s = (None, 0.0) if model.trace.steady else fit_onset(cycles)
+        novelty, leeway_pct = fit_novelty(
+            model, cycles, held_out_votes, design or Design(), jitter_s
+        )
         return model.replace(
+            onset=onset,
             map=_fit_map(cycles, novelty),
             health=fit_health(cycles, leeway_pct),
             novelty=novelty,

@@ -1,0 +1,86 @@
+"""Learning how a unit with no valve finds the trained smells, and where their exposures start."""
+
+import math
+
+import numpy as np
+
+from nidor.core.arrays import Floats
+from nidor.signal.ambient import airs_of, first_start
+from nidor.signal.readings import STEPS_BEFORE
+from nidor.training.robustness.cycles import Cycles
+from nidor_codegen.model.timing import Onset
+from nidor_fw.onset import (
+    MOST_LAG_STEPS,
+    MOST_SENSORS,
+    SPAN,
+    USUAL_AGAIN_PCT,
+    USUAL_KEPT_PCT,
+    USUAL_RISE,
+)
+from nidor_fw.window import TOP_LEVEL
+
+_ODD = 0.05  # The share of smells that may be fainter, or more fitful, than the settings allow.
+_FAINTER = 4  # Open air is thinner than a sample at the bench.
+_ROOM = 1.5
+_LEAST_RISE = 4  # A sensor's share, in levels.
+_TIMED = 32  # So many smells are enough to learn the lag from.
+_SPARE_STEPS = 2  # For an onset that is found late.
+_DEVIATIONS = 1.4826  # Of a normal distribution, in one median absolute deviation.
+
+
+def _ways(cycles: Cycles) -> list[int]:
+    """1 or -1 for a sensor that the classes move one way, and 0 for the others."""
+    sizes = cycles.changes[:, :MOST_SENSORS].mean(axis=2)
+    usual = np.array([np.median(sizes[cycles.classes == label], axis=0) for label in cycles.smells])
+    telling = np.abs(usual) > np.abs(usual).mean(axis=1, keepdims=True) / 4
+    up, down = (telling & (usual > 0)).any(axis=0), (telling & (usual < 0)).any(axis=0)
+    return np.where(up | down, up * 1 - down, np.sign(usual.sum(axis=0))).astype(int).tolist()
+
+
+def _turns(heights: Floats) -> Floats:
+    """Smells x steps: about what the tracker measures."""
+    padded = np.pad(heights, ((0, 0), (2 * SPAN, 0)), mode="edge")
+    before, earlier = padded[:, SPAN:-SPAN], padded[:, : -2 * SPAN]
+    return heights - before - np.maximum(before - earlier, 0)
+
+
+def fit_onset(cycles: Cycles) -> tuple[Onset, float]:
+    """The settings, and how far in seconds the start that they find strays from the valve's."""
+    spec, ways = cycles.traces.spec, _ways(cycles)
+    airs = airs_of(cycles.traces.take(~cycles.is_air))
+    row_s = float(np.median([air.row_s for air in airs]))
+    changes = np.array([air.steps[:MOST_SENSORS] for air in airs], float)
+    changes -= changes[:, :, :1].copy()
+    heights = np.where(np.c_[ways], changes * np.c_[ways], np.abs(changes)).sum(axis=1)
+    turns = _turns(heights)
+    # The smell may show from the last row of clean air on.
+    clean = max(1, STEPS_BEFORE - math.ceil(1000 * row_s / spec.step_ms))
+    noise = _ROOM * np.quantile(turns[:, :clean].max(axis=1), 1 - _ODD)
+    faint = np.quantile(turns.max(axis=1), _ODD) / _FAINTER
+    rise = max(noise, np.clip(faint, _LEAST_RISE * len(ways), USUAL_RISE * len(ways)))
+
+    heights, turns = heights[:, clean:] - heights[:, clean - 1 : clean], turns[:, clean:]
+    peaks = np.maximum.accumulate(heights, axis=1)
+    later = np.arange(heights.shape[1]) >= (turns > rise).argmax(axis=1)[:, None] + 2 * SPAN
+    again = _ROOM * np.quantile(
+        (later * turns / np.maximum(peaks - turns, rise)).max(axis=1), 1 - _ODD
+    )
+    lost = np.where(peaks > rise, 1 - heights / np.maximum(peaks, rise), 0).max(axis=1)
+    onset = Onset(
+        ways=tuple(ways),
+        rise=int(min(rise, TOP_LEVEL)),
+        again_pct=int(np.clip(100 * again, USUAL_AGAIN_PCT, 1000)),
+        kept_pct=int(
+            np.clip(100 - 100 * _ROOM * np.quantile(lost, 1 - _ODD), -1000, USUAL_KEPT_PCT)
+        ),
+        lag_ms=0,
+        spare_ms=int(min(1000 * row_s + _SPARE_STEPS * spec.step_ms, 400 * spec.exposure_s)),
+    )
+    some = np.linspace(0, len(airs) - 1, min(len(airs), _TIMED)).astype(int)
+    lags = -np.array([first_start(airs[each], spec, onset) for each in some])
+    if np.isnan(lags).all():
+        return onset, 0
+    lag = float(np.clip(np.nanmedian(lags), -SPAN, MOST_LAG_STEPS - 1))
+    jitter_s = _DEVIATIONS * np.nanmedian(np.abs(lags - lag)) * spec.step_ms / 1000
+    jitter_s = max(jitter_s, (row_s - 1 / spec.rate_hz) / 4)
+    return onset.model_copy(update={"lag_ms": round(lag * spec.step_ms)}), float(jitter_s)
