@@ -70,6 +70,7 @@ def _dated(log):
         lambda log: log[~log["time_s"].between(310, 314) & ~log["time_s"].between(500, 900)],
         lambda log: log.assign(time_s=log["time_s"] % 800),
         lambda log: log.assign(note="x", spare=np.where(log.index % 9, np.nan, 1))[::-1],
+        lambda log: log.sample(frac=1, random_state=0),
         lambda _: drive(7),
         lambda _: drive(1),
         _dated,
@@ -84,6 +85,11 @@ def test_a_smell_that_the_log_cuts_off_is_reported_and_not_named(judge):
     assert [(v.label, round(v.start_s, -1)) for v in result.verdicts] == [("unknown", 300)]
     assert "whole 30 s" in result.warnings[0]
     assert judge(drive()[:500]).verdicts == []
+
+
+def test_a_sensor_that_falls_silent_is_open_and_the_log_goes_on(judge):
+    last = judge(drive().assign(MP135=drive()["MP135"][:1700])).verdicts[-1]
+    assert (last.start_s > 980, last.fault_kinds) == (True, {"MP135": "open"})
 
 
 def test_import_cuts_a_log_where_the_firmware_finds_its_smells(tmp_path):

@@ -11,7 +11,7 @@ from nidor.core.wording import counted, some
 from nidor.data.importer.air_log import AirLog
 from nidor.data.importer.row_times import usual_step
 from nidor.data.importer.runs import Run
-from nidor.signal.levels import to_levels
+from nidor.signal.levels import TOP_LEVEL, to_levels
 from nidor.signal.readings import MIN_COVERAGE, median_of_five, resample, sensor_columns
 from nidor.signal.responses import climate_reading
 from nidor.signal.stream import Block, Levels, News, StreamVerdict, describe, findings
@@ -67,7 +67,7 @@ class Ticks:
         """Levels, and the rows that they come from."""
         first, rows = self._between(0, self.first_air)
         # Windows that are all alike pass the firmware's own warm-up at once.
-        window = _continued(first, self._window)
+        window = _continued(_levelled(first), self._window)
         yield window[np.arange(-LEAD_TICKS, self.lead - LEAD_TICKS) % len(window)], rows
         size, count = max(100, round(_BLOCK_S / self.period_s)), self.count
         for start in range(0, count, size):
@@ -87,6 +87,13 @@ class Ticks:
             # Stretched over several ticks, a spike would pass the unit's filter.
             levels = median_of_five(np.pad(levels, ((2, 2), (0, 0)), mode="edge"))
         return resample(time_s, levels, ticks_s, self.period_s), rows
+
+
+def _levelled(levels: Levels) -> Levels:
+    """Without their trend, which would come and go like a smell if they were repeated."""
+    ticks = np.arange(len(levels))
+    slopes = np.polyfit(ticks, levels, 1)[0] if len(levels) > 2 else 0
+    return np.rint(levels - np.outer(ticks, slopes)).clip(0, TOP_LEVEL).astype(np.uint16)
 
 
 def _continued(levels: Levels, ticks: int) -> Levels:
@@ -112,9 +119,13 @@ def judge_log(model: Model, log: AirLog, follow: Follow) -> tuple[list[StreamVer
         for ticks in runs:
             start_s, end_s = ticks.run.time_s[[0, -1]]
             found = findings(model, follow(blocks(ticks, advance)))
-            within = (f for f in found if f.first_tick >= ticks.lead or not spec.steady)
+            within = (
+                finding._replace(first_tick=max(finding.first_tick, ticks.lead))
+                for finding in found
+                if (finding.first_tick if spec.steady else finding.last_tick) >= ticks.lead
+            )
             for verdict in describe(model, within, ticks.zero_s):
-                if verdict.start_s >= end_s or verdict.end_s <= start_s:
+                if verdict.start_s >= end_s:
                     continue
                 early = verdict.start_s < start_s + ticks.first_air * ticks.period_s / 2
                 share = (end_s - verdict.start_s) / (verdict.end_s - verdict.start_s)

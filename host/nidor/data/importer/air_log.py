@@ -1,6 +1,6 @@
 """A logger's file read whole, as unbroken air: nothing cuts it but its own interruptions."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import pairwise
@@ -17,8 +17,8 @@ from nidor.data.importer.assembly import adopt_roles, said_once
 from nidor.data.importer.checks import MISSING, check_levels, faulty_rows
 from nidor.data.importer.metadata import Metadata
 from nidor.data.importer.options import ImportOptions
-from nidor.data.importer.row_times import row_times
-from nidor.data.importer.runs import Run, runs_of
+from nidor.data.importer.row_times import row_times, usual_step
+from nidor.data.importer.runs import LONGEST_GAP_S, Run, runs_of
 from nidor.data.importer.sensors import Sensors, choose_sensors
 from nidor.data.recording import SIMULATED_PREFIX, Dataset, Unit
 from nidor.data.table import Table, read_table
@@ -66,6 +66,7 @@ def read_air_log(
         sensors = _sensors(table, options, wanted, usual)
         times, metadata = row_times(table, options), Metadata(table, sensors, options)
         notes = [*table.notes, *sensors.notes, *times.notes]
+        notes += _open_silent_sensors(table, sensors, usual_step(times.seconds))
         rows = _sound_rows(table, sensors, np.flatnonzero(np.isfinite(times.seconds)), notes)
         seconds, clock, zero = times.seconds[rows], times.clock, None
         if clock and times.columns and len(rows):
@@ -93,12 +94,23 @@ def _sensors(table: Table, options: ImportOptions, wanted: Collection[str], usua
     """Only the wanted ones, so that a gap in another column costs no row."""
     if options.sensors or not all(map(table.find, wanted)):
         return choose_sensors([table], options, usual)
-    sensors = choose_sensors([table], ImportOptions(options.read, options.unit, [*wanted]), usual)
+    return choose_sensors([table], ImportOptions(options.read, options.unit, [*wanted]), usual)
+
+
+def _open_silent_sensors(table: Table, sensors: Sensors, step_s: float) -> Iterator[str]:
+    """A sensor that stays silent while others read is dead, and must not end the log."""
+    silent = {name: np.isnan(table.numbers(name)) for name in sensors.scales}
+    logging = ~np.logical_and.reduce([*silent.values()])
     for name, scale in sensors.scales.items():
-        if (gaps := np.isnan(values := table.numbers(name))).mean() > 0.5:
-            table.frame[name] = np.where(gaps, values.dtype.type(scale.open_circuit), values)
-            sensors.notes.append(f"{name} has no reading in most rows, and counts as open there.")
-    return sensors
+        edges = np.flatnonzero(np.diff(silent[name] & logging, prepend=False, append=False))
+        spans = edges.reshape(-1, 2)
+        if len(spans := spans[np.diff(spans)[:, 0] * step_s > LONGEST_GAP_S]):
+            values = table.numbers(name).copy()
+            for first, stop in spans.tolist():
+                values[first:stop] = scale.open_circuit
+            table.frame[name] = values
+            line = table.frame.index[spans[0, 0]]
+            yield f"{name} has no readings from line {line}, and counts as open while it has none."
 
 
 def _sound_rows(table: Table, sensors: Sensors, rows: np.ndarray, notes: list[str]) -> np.ndarray:

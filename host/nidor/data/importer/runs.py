@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from nidor.core.wording import counted
 from nidor.data.importer.row_times import spread_ties, usual_step
 
-_LONGEST_GAP_S, _LONGEST_GAP_STEPS = 60, 5  # A smell can come and go in a longer one.
+_UNSORTED = 0.2  # Time that goes back on this share of the rows is in no order.
+LONGEST_GAP_S, _LONGEST_GAP_STEPS = 60, 5  # A smell can come and go in a longer one.
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,15 @@ class Run:
 
 
 def runs_of(rows: np.ndarray, seconds: np.ndarray, notes: list[str]) -> Iterator[Run]:
-    steps_s, step_s = np.diff(seconds), usual_step(seconds)
+    steps_s = np.diff(seconds)
     if np.sum(steps_s < 0) > np.sum(steps_s > 0):  # The newest row comes first.
-        rows, seconds, steps_s = rows[::-1], seconds[::-1], -steps_s[::-1]
+        rows, seconds = rows[::-1], seconds[::-1]
+    if np.sum(np.diff(seconds) < 0) > _UNSORTED * len(seconds):
+        order = np.argsort(seconds, kind="stable")
+        rows, seconds = rows[order], seconds[order]
+    steps_s, step_s = np.diff(seconds), usual_step(seconds)
     restarts = steps_s < -3 * step_s
-    gaps = steps_s > max(_LONGEST_GAP_S, _LONGEST_GAP_STEPS * step_s)
+    gaps = steps_s > max(LONGEST_GAP_S, _LONGEST_GAP_STEPS * step_s)
     if restarts.any():
         count = counted(int(restarts.sum()), "time")
         notes.append(f"Its time starts again {count}, and is counted on from where it was.")
