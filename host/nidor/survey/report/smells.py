@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nidor.field.smells import UNKNOWN, when
+from nidor.field.smells import when
 from nidor.pages.charts import short
 from nidor.pages.page import FAINT, Page, Swatch
 from nidor.survey.field_log import FieldLog
@@ -51,6 +51,9 @@ def _when(page: Page, log: FieldLog, shades: dict[str, str]) -> None:
             style: dict[str, Any] = {"color": shades[one.smell], "rasterized": True}
             axes.hlines(np.full(len(own), lane), starts, ends, linewidth=9, **style)
             axes.vlines(starts, lane - 0.35, lane + 0.35, linewidth=1, **style)
+        whole = on_axis(log.observations, log.observations.campaigns_s).ravel()
+        axes.update_datalim(np.column_stack([whole, np.zeros_like(whole)]))
+        axes.autoscale_view()
         axes.set_yticks(range(len(lanes)), [short(one.smell) for one in lanes])
         axes.set_ylim(len(lanes) - 0.4, -0.6)
         label_time(axes, log.observations)
@@ -90,8 +93,8 @@ def _unknown(page: Page, log: FieldLog) -> None:
         for _, met in log.novel.head(_MOST_LISTED).iterrows()
     ]
     caption = (
-        f"The strangest of the {len(log.novel):,} {UNKNOWN} smells. A novelty of 1 is the edge of "
-        "what was trained. nidor label can name them."
+        f"Unknown smells, the strangest first: {len(rows)} of {len(log.novel):,}. A novelty of 1 "
+        "is the edge of what was trained. nidor label can name them."
     )
     page.records(rows, caption)
 
