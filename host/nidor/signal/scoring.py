@@ -53,7 +53,7 @@ def score(
     clean: Collection[str] = (),
     exposure_s: float = np.inf,
 ) -> Score:
-    """Give each verdict to the smells that it is about, and each smell the label that covers most
+    """Give each verdict to the smells that it is about, and each smell the name that covers most
     of it. `clean` holds the model's classes that mean no smell, and `exposure_s` is the
     model's, for verdicts that last longer."""
     starts_s, ends_s = np.array([(s.start_s, s.end_s) for s in smells]).reshape(-1, 2).T
@@ -67,6 +67,8 @@ def score(
         # One that starts too early, or as the smell ends, counts only if that fills half of it.
         about = during & (verdict.start_s <= (starts_s + ends_s) / 2 + SLACK_S)
         about |= 2 * (shared_s - SLACK_S) >= min(verdict.end_s - verdict.start_s, exposure_s)
+        if verdict.label in NO_NAME:  # A steady model that never knows the air has found nothing.
+            about &= starts_s - verdict.start_s <= exposure_s + SLACK_S
         for at in np.flatnonzero(about).tolist():
             cover_s[at][verdict.label] += shared_s[at]
             first_s.setdefault(at, verdict.start_s)
@@ -75,7 +77,8 @@ def score(
             invented_at_s.append(verdict.start_s)
     scored = []
     for at, smell in enumerate(smells):
-        label = max(cover_s[at], key=cover_s[at].__getitem__, default=None)
+        named = [label for label in cover_s[at] if label not in (*NO_NAME, *clean)]
+        label = max(named or cover_s[at], key=cover_s[at].__getitem__, default=None)
         late_s = round(first_s[at] - smell.start_s, 3) if label else None
         result = _result(smell.label, label, clean)
         scored.append(ScoredSmell(smell.label, smell.start_s, smell.end_s, result, label, late_s))

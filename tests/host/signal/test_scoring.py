@@ -30,3 +30,4 @@ def test_a_long_verdict_of_a_steady_model_is_about_every_smell_in_it():
     smells = [TEA, Smell("coffee", 2000, 2200)]
     scored = score([Smell("tea", 0, 3600)], smells, 3600, exposure_s=30)
     assert (scored.right, scored.misnamed, scored.missed) == (1, 1, 0)
+    assert score([Smell("unknown", 0, 3600)], smells, 3600, exposure_s=30).missed == 2
