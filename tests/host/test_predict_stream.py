@@ -99,7 +99,7 @@ def test_import_cuts_a_log_where_the_firmware_finds_its_smells(tmp_path):
     cut = api.import_([tmp_path / "log.csv"], stream=True, **options).batch.new
     assert (cut[0].label, cut[0].baseline_s, cut[0].exposure_s) == ("gasoline", 10, 30)
     rows = [(log[[*SIX]] == r.values[r.onset]).all(axis=1).idxmax() for r in cut]
-    assert all(np.abs(log["time_s"][rows] - start_s).min() < 3 for start_s in STARTS_S)
+    assert log["time_s"][rows].tolist() == pytest.approx(STARTS_S, abs=3)
 
 
 def test_a_steady_model_gives_one_verdict_for_each_stretch_of_one_smell(judge):

@@ -10,11 +10,33 @@ from nidor.data.importer.runs import Run
 from nidor.data.recording import Dataset, Recording, Unit
 from nidor.signal.levels import to_levels
 from nidor.signal.logs import Ticks
+from nidor.signal.readings import median_of_five
 from nidor.signal.stream import Block, feed
 from nidor.signal.timing import choose_timing
+from nidor_fw import onset
 from nidor_fw.cycle import ONSET
+from nidor_fw.despike import LEAD_TICKS
 from nidor_fw.loop import Loop
 from nidor_fw.recorder import Recorder
+from nidor_fw.tables import Onset
+
+_MOVES_AN_EXPOSURE = 12
+
+
+def _usual_onset(ticks: Ticks) -> Onset:
+    """A model-less unit's settings, but knowing which way smells move each sensor.
+
+    That is the way of its largest moves, since a sensor responds faster than it recovers. Without
+    it, recoveries are cut as smells too.
+    """
+    spec = ticks.spec
+    lag = max(1, spec.bin_ends[-1] // _MOVES_AN_EXPOSURE)
+    levels = median_of_five(np.concatenate([levels for levels, _ in ticks.blocks()]))[::lag]
+    cubes = (np.diff(levels[:, : onset.MOST_SENSORS].astype(float), axis=0) ** 3).sum(axis=0)
+    ways = bytes(np.where(cubes > 0, onset.UP, onset.DOWN).tolist())
+    late = LEAD_TICKS // 2 * onset.PARTS // spec.step_ticks  # The spike filter's delay.
+    shares = onset.USUAL_AGAIN_PCT, onset.USUAL_KEPT_PCT
+    return Onset(ways, onset.USUAL_RISE * len(ways), *shares, -late, 0)
 
 
 def find_exposures(
@@ -29,18 +51,20 @@ def find_exposures(
         return []
     # A stand-in for the recordings to come gives the timing that training will choose.
     step_s, values = usual_step(run.time_s), readings(run.rows)
-    onset, rows = max(1, round(baseline_s / step_s)), max(2, round(exposure_s / step_s))
-    time_s = np.arange(onset + rows, dtype=np.float64) * step_s
-    like = Recording("", None, None, time_s, values, onset, len(time_s))
+    clean, rows = max(1, round(baseline_s / step_s)), max(2, round(exposure_s / step_s))
+    time_s = np.arange(clean + rows, dtype=np.float64) * step_s
+    like = Recording("", None, None, time_s, values, clean, len(time_s))
     spec = choose_timing(Dataset((), unit, [like]), "timed")
 
     recorder = Recorder(("",) * values.shape[1], spec.signal)
     recorder.PERIOD_US, recorder.BASELINE_TICKS = spec.period_us, spec.baseline_ticks
     recorder.BIN_ENDS = spec.bin_ends
     ticks = Ticks(run, lambda rows: to_levels(readings(rows), unit, spec.pedestal), spec)
-    blocks = (Block(levels) for levels, _ in progress.track(ticks.blocks(), "Finding smells"))
+    recorder.ONSET = _usual_onset(ticks)  # type: ignore[assignment]
+    blocks = (Block(levels) for levels, _ in ticks.blocks())
     found, start_s = [], 0.0
     for tick, event, lead_ticks in feed(Loop(recorder, False, recorder), blocks):
+        progress.stop_if_cancelled()
         at_s = ticks.zero_s + (tick + 1 - lead_ticks) * ticks.period_s
         if event == ONSET:
             start_s = at_s

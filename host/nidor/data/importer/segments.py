@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from nidor import progress
 from nidor.core.errors import NidorError, Option
 from nidor.core.wording import some
 from nidor.data.importer import marks
@@ -271,7 +272,7 @@ class Segmenter:
         values = self.readings(np.arange(len(self.seconds)))
         rows = np.flatnonzero(np.isfinite(values).all(axis=1) & np.isfinite(self.seconds))
         phases = np.full(len(values), IDLE, np.int8)
-        for run in runs_of(rows, self.seconds[rows], []):
+        for run in progress.track([*runs_of(rows, self.seconds[rows], [])], "Finding smells"):
             for span_s in detect(run, values.__getitem__, self._unit):
                 onset, end = np.searchsorted(run.time_s, span_s)
                 if 0 < onset < end:
