@@ -25,6 +25,7 @@ from nidor.signal.verdicts import verdicts_of
 from nidor.training.robustness.sensitivity import sensitivity
 from nidor.training.robustness.transfer import (
     NOISE_LEVELS,
+    UNKNOWN,
     Fit,
     Transfer,
     View,
@@ -47,7 +48,7 @@ MAX_REFERENCES = 200  # The latest are used. A board stores them, at about 500 b
 MAX_FILE_BYTES = 50_000_000
 MOST_GAIN = 7.9
 SENSORS_PER_WEAK = 8
-MAX_CHECKS = 10  # Folds, when the firmware judges references that a correction has not seen.
+_FAULT = UNKNOWN - 1
 _fit_capped: Fit = partial(fit_gains, most_gain=MOST_GAIN)
 _FOR_THE_HOST = {"sensors", "trace", "references", "trained"}
 
@@ -241,21 +242,18 @@ def calibrate(model: Model, references: Dataset | Traces) -> Calibration:
     fit: Fit = fit_offsets
     if not model.trace.steady:
         fit = partial(_fit_sound, _beyond_mending(model, seen, signatures[classes]))
-    transfer = fit_transfer(seen, signatures, classes, _views(model), fit)
-    cautious = _stored(model, traces, transfer)
-    if transfer.share == 1 or not leaves_most_unknown(model, cautious):
-        return cautious
 
-    # References of unlike strengths can hide from `fit_transfer` a drift that the model sees.
-    def whole(rows: Flags) -> Calibration:
-        fitted = fit(seen[rows], signatures[classes[rows]], classes[rows])
-        return _stored(model, traces.take(rows), fitted)
+    def judge(transfer: Transfer, rows: Flags) -> Integers:
+        line = _stored(model, traces.take(rows), transfer).board_line()
+        with progress.shown_by(None):
+            labels = [verdict.label for verdict in verdicts_of(model, traces.take(rows), line)]
+        return np.array(
+            [numbers.get(label, UNKNOWN if label == "unknown" else _FAULT) for label in labels]
+        )
 
-    right = sum(
-        (traces.labels[held] == _labels(model, traces.take(held), whole(~held))).sum()
-        for held in checks_of(traces)
-    )
-    return whole(np.ones(len(traces), bool)) if right > len(traces) / 2 else cautious
+    numbers = {label: number for number, label in enumerate(model.classes)}
+    transfer = fit_transfer(seen, signatures, classes, _views(model), judge, fit)
+    return _stored(model, traces, transfer)
 
 
 def gains_alone(model: Model, traces: Traces) -> Calibration:
@@ -265,22 +263,6 @@ def gains_alone(model: Model, traces: Traces) -> Calibration:
         seen, signatures[classes], classes
     )
     return _stored(model, traces, replace(fitted, mixing=None))
-
-
-def checks_of(references: Traces) -> list[Flags]:
-    """The references to leave out, in turn."""
-    checks = np.arange(len(references)) % MAX_CHECKS
-    return [checks == check for check in np.unique(checks)]
-
-
-def leaves_most_unknown(model: Model, calibration: Calibration) -> bool:
-    labels = _labels(model, calibration.traces(), calibration)
-    return labels.count("unknown") > len(labels) / 2
-
-
-def _labels(model: Model, traces: Traces, calibration: Calibration) -> list[str]:
-    with progress.shown_by(None):
-        return [verdict.label for verdict in verdicts_of(model, traces, calibration.board_line())]
 
 
 def _trained(model: Model, traces: Traces) -> Trained:

@@ -4,15 +4,17 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from nidor.core.arrays import Floats, Integers
+from nidor.core.arrays import Flags, Floats, Integers
 from nidor.core.errors import NidorError
 from nidor.training.discriminant import fit_discriminant
-from nidor.training.robustness.transfer import KNEE_SHARE, Transfer, View, fit_transfer
+from nidor.training.robustness.transfer import KNEE_SHARE, UNKNOWN, Transfer, View, fit_transfer
 
 _USUAL_LEVELS = 1000  # A column's median size stands for a response of this many levels.
+_KNOWN_SHARE = 0.99  # Of the training rows. A pattern further from its class is unknown.
 _MOST_COLUMNS = 2000  # For a discriminant, whose memory grows with their square.
 
 
@@ -42,6 +44,8 @@ class Calibrator(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.axes_: Floats | None = None
         if len(self.classes_) > 1 and self.n_features_in_ <= _MOST_COLUMNS:
             self.axes_ = fit_discriminant(_logs(self._responses(values)), classes).axes
+        own = self._distances(self._responses(values))[np.arange(len(values)), classes]
+        self.limit_ = float(np.quantile(own, _KNOWN_SHARE))
         self.transfer_: Transfer | None = None
         return self
 
@@ -57,8 +61,13 @@ class Calibrator(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         views: list[View] = [_logs]
         if (axes := self.axes_) is not None:
             views.append(lambda responses: _logs(responses) @ axes)
-        signatures = self._responses(self.signatures_)
-        self.transfer_ = fit_transfer(self._responses(values), signatures, classes, views)
+        seen, signatures = self._responses(values), self._responses(self.signatures_)
+
+        def judge(transfer: Transfer, rows: Flags) -> Integers:
+            distances = self._distances(transfer(seen[rows]))
+            return np.where(distances.min(axis=1) > self.limit_, UNKNOWN, distances.argmin(axis=1))
+
+        self.transfer_ = fit_transfer(seen, signatures, classes, views, judge)
         self.share_ = self.transfer_.share
         return self
 
@@ -69,6 +78,13 @@ class Calibrator(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             grid = self._grid()
             values[:, grid] = self.transfer_(self._responses(values)) * self.scales_[grid]
         return pd.DataFrame(values, X.index, X.columns) if isinstance(X, pd.DataFrame) else values
+
+    def _distances(self, responses: Floats) -> Floats:
+        """Rows x classes, between patterns: strength makes no smell unknown."""
+        both = np.concatenate([responses, self._responses(self.signatures_)])
+        sizes = np.exp(np.log(np.abs(both) + 1).mean(axis=(1, 2), keepdims=True))
+        patterns = _logs(both * _USUAL_LEVELS / sizes)
+        return cdist(patterns[: len(responses)], patterns[len(responses) :])
 
     def _responses(self, values: Floats) -> Floats:
         return (values / self.scales_)[:, self._grid()]

@@ -21,9 +21,7 @@ from nidor.training.robustness.calibration import (
     MIN_REFERENCES,
     Calibration,
     calibrate,
-    checks_of,
     gains_alone,
-    leaves_most_unknown,
     load_calibration,
     usable,
 )
@@ -31,6 +29,8 @@ from nidor.training.robustness.cold import refuse_cold
 from nidor_codegen.model import RESERVED_LABELS, Model
 from nidor_fw.responses import GAIN_BITS
 from nidor_fw.trace import LEVELS_PER_OCTAVE
+
+MAX_CHECKS = 10  # Folds, when the firmware judges references that a correction has not seen.
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,8 @@ def _right_held_out(model: Model, traces: Traces) -> Integers | None:
     if len(traces) <= MIN_REFERENCES:
         return None
     right = np.zeros(2, int)
-    for check in checks_of(traces):
+    checks = np.arange(len(traces)) % MAX_CHECKS
+    for check in (checks == number for number in np.unique(checks)):
         held, others = traces.take(check), traces.take(~check)
         try:
             right += _right(held, verdicts_of(model, held, calibrate(model, others).board_line()))
@@ -119,6 +120,7 @@ def checked_calibration(model: Model, references: Dataset | Traces) -> Calibrate
         # As they stand, another unit's references are all unknown.
         scaled = verdicts_of(model, traces, gains_alone(model, traces).board_line())
         _refuse_swapped_labels(traces.labels.tolist(), [verdict.best for verdict in scaled])
+        corrected = verdicts_of(model, traces, calibration.board_line())
         before, after = _right(traces, verdicts), _right_held_out(model, traces)
     if after is not None and (lost := (before - after).max()) > max(1, len(traces) // 10):
         raise NidorError(
@@ -127,7 +129,7 @@ def checked_calibration(model: Model, references: Dataset | Traces) -> Calibrate
             "Check their labels, and that they are about as strong as the training samples were.",
         )
     warnings = []
-    if leaves_most_unknown(model, calibration):
+    if sum(verdict.label == "unknown" for verdict in corrected) > len(traces) / 2:
         warnings.append(
             "Most references are unknown to the model even with this calibration. Check that they "
             "are the trained smells, at about the trained strength; if so, record more or retrain."

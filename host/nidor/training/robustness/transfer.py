@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from nidor.core.arrays import Floats, Integers
+from nidor.core.arrays import Flags, Floats, Integers
 from nidor_fw.calibration import MAX_MIXED_SENSORS, MIX_BITS, MIX_ZERO, MOST_CONTRAST
 from nidor_fw.responses import GAIN_BITS
 
@@ -69,6 +69,9 @@ class Transfer:
 
 Fit = Callable[[Floats, Floats, Integers], Transfer]
 View = Callable[[Floats], Floats]  # From responses to points, cycles x axes.
+# The class that each of some references is given after a correction; UNKNOWN if it is like none.
+Judge = Callable[[Transfer, Flags], Integers]
+UNKNOWN = -1
 
 
 def _gains(seen: Floats, wanted: Floats, knee: float) -> Floats:
@@ -127,7 +130,12 @@ def _misfits(points: Floats, centres: Floats, classes: Integers) -> Floats:
 
 
 def fit_transfer(
-    seen: Floats, signatures: Floats, classes: Integers, views: Sequence[View], fit: Fit = fit_gains
+    seen: Floats,
+    signatures: Floats,
+    classes: Integers,
+    views: Sequence[View],
+    judge: Judge,
+    fit: Fit = fit_gains,
 ) -> Transfer:
     """As much of the correction that `fit` finds as serves references that it has not seen.
 
@@ -141,8 +149,11 @@ def fit_transfer(
         return whole
     corrected = np.empty((len(SHARES), *seen.shape))
     checks = np.arange(count) % MAX_CHECKS
-    for held in (checks == check for check in np.unique(checks)):
-        trial = fit(seen[~held], wanted[~held], classes[~held])
+    trials = [
+        (fit(seen[~held], wanted[~held], classes[~held]), held)
+        for held in (checks == check for check in np.unique(checks))
+    ]
+    for trial, held in trials:
         corrected[:, held] = [trial.part(share)(seen[held]) for share in SHARES]
     misfits = np.ones((len(SHARES), count))
     for view in views:
@@ -151,4 +162,9 @@ def fit_transfer(
     misfits **= 1 / len(views)
     best = misfits.mean(axis=1).argmin()
     gain = misfits[0] - misfits[best]
-    return whole.part(SHARES[best] if gain.mean() > EVIDENCE * gain.std() / count**0.5 else 0)
+    cautious = whole.part(SHARES[best] if gain.mean() > EVIDENCE * gain.std() / count**0.5 else 0)
+    if cautious.share == 1 or np.mean(judge(cautious, np.ones(count, bool)) == UNKNOWN) <= 0.5:
+        return cautious
+    # References of unlike strengths can hide from the misfits a drift that makes them unknown.
+    right = sum((judge(trial, held) == classes[held]).sum() for trial, held in trials)
+    return whole if right > count / 2 else cautious

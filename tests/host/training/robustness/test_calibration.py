@@ -107,6 +107,16 @@ def test_a_drift_that_makes_smells_unknown_is_never_taken_for_none():
     assert "Most references are unknown" in checked_calibration(model, strangers).warnings[0]
 
 
+def test_the_estimator_sees_that_drift_too():
+    def table(*arguments):
+        traces = of_unlike_strengths(*arguments)
+        return responses_of(traces)[:, :, -1] - ZERO, traces.labels
+
+    calibrator, gains = nidor.Calibrator().fit(*table(36, 0)), np.array([1, 1, 0.7, 1])
+    shares = [calibrator.calibrate(*table(4, seed, gains)).share_ for seed in range(2, 8)]
+    assert min(shares) >= 0.75
+
+
 def test_chance_in_a_few_references_is_seldom_taken_for_drift():
     random = np.random.default_rng(0)
     y = np.arange(300) % 3
