@@ -1,6 +1,7 @@
 """The calibration that a unit stores beside its model."""
 
 from nidor.core.errors import NidorError, Option
+from nidor.device.bench import read_rig
 from nidor.device.link import Link
 from nidor.device.upload import Uploader
 from nidor.training.robustness.calibration import Calibration, parse_calibration
@@ -35,6 +36,11 @@ def store_calibration(model: Model, calibration: Calibration | None, port: str |
         elif link.evaluate(_EXISTS):
             link.run(f"__import__('os').remove({PATH!r})")
         return link.port
+
+
+def has_valve(port: str | None) -> bool:
+    with Link(port, RESTART_AFTER_S) as link:
+        return read_rig(link).has_valve
 
 
 def stored_calibration(port: str | None) -> Calibration:

@@ -20,6 +20,7 @@ REPEATS = 2
 PATIENCE = Patience(1.0, 60, 0.02, 1800, 600, 200)
 _LONGEST_PERIOD_US = 500_000  # The checks need a few dozen rows.
 _LEAST_BASELINE_S = 10
+_SPARE_S = 2  # With no valve, the exposure starts when the smell arrives.
 _STEADY_AFTER_S = 90  # A steady model knows only the level at which a smell comes to rest.
 _FAINT_SHARE = 0.1  # Of the strongest class's response.
 
@@ -55,7 +56,8 @@ def reference_steps(model: Model, folder: DatasetFolder) -> list[Step]:
 
 
 def exposure_s(model: Model) -> float:
-    return model.trace.exposure_s + _STEADY_AFTER_S * model.trace.steady
+    spec = model.trace
+    return spec.exposure_s + (_STEADY_AFTER_S if spec.steady else _SPARE_S)
 
 
 def record_references(

@@ -102,3 +102,13 @@ def test_cold_references_are_refused_from_their_traces_alone_as_a_log_has_them(a
 def test_references_that_each_began_cold_are_refused_from_their_readings():
     with pytest.raises(NidorError, match=r"^TGS2600 had not settled"):
         checked_calibration(exhaust_model(), warming(0, 60))
+
+
+def test_references_for_a_unit_with_no_valve_are_cut_where_it_finds_the_smell():
+    def late(recording):
+        return replace(recording, values=np.pad(recording.values, ((3, 0), (0, 0)), "edge")[:-3])
+
+    model, prompt = exhaust_model(), short_exhaust(repeats=2, days=1, seed=1, sensors=SIX, adc=None)
+    slow = replace(prompt, recordings=list(map(late, prompt.recordings)))
+    assert checked_calibration(model, slow).right_before < 5
+    assert checked_calibration(model, slow, has_valve=False).right_before >= 8

@@ -15,6 +15,7 @@ from nidor.core.arrays import Flags, Floats, Integers
 from nidor.core.errors import NidorError
 from nidor.core.wording import some
 from nidor.data.recording import Dataset
+from nidor.signal.ambient import airs_of, cut
 from nidor.signal.compression import compressed
 from nidor.signal.features import inputs_of
 from nidor.signal.projection import project
@@ -153,11 +154,21 @@ def require_classes(model: Model) -> None:
         )
 
 
-def usable(model: Model, references: Dataset | Traces) -> Traces:
+def _as_found(model: Model, traces: Traces) -> Traces:
+    """As a unit with no valve cuts them. What it would not notice, as a blank, keeps its marks."""
+    levels = traces.levels.copy()
+    for cycle, air in enumerate(airs_of(traces)):
+        if model.onset and (found := cut(air, model.trace, model.onset)) and found.whole:
+            levels[cycle] = found.levels
+    return replace(traces, levels=levels)
+
+
+def usable(model: Model, references: Dataset | Traces, has_valve: bool = True) -> Traces:
     require_classes(model)
     if isinstance(references, Dataset):
         whole = np.array([not is_cut_short(r, model.trace) for r in references.recordings])
-        references = traces_of(references, model.trace, model.sensors).take(whole)
+        references = traces_of(references, model.trace, model.sensors, not has_valve).take(whole)
+        references = references if has_valve else _as_found(model, references)
     timing = ("signal", "pedestal", "period_us", "bin_ends")
     if not set(model.sensors) <= set(references.sensors) or any(
         getattr(references.spec, name) != getattr(model.trace, name) for name in timing

@@ -109,8 +109,10 @@ def _refuse_swapped_labels(labels: list[str], names: list[str]) -> None:
         ) from None
 
 
-def checked_calibration(model: Model, references: Dataset | Traces) -> Calibrated:
-    traces = usable(model, references)
+def checked_calibration(
+    model: Model, references: Dataset | Traces, has_valve: bool = True
+) -> Calibrated:
+    traces = usable(model, references, has_valve)
     refuse_cold(model, traces, references if isinstance(references, Dataset) else None)
     calibration = calibrate(model, traces)
     with progress.task("Checking the calibration"), progress.shown_by(None):
@@ -159,9 +161,11 @@ def _of_one_unit(store: FieldStore, model: Model) -> Traces:
     return traces
 
 
-def calibrate_from(model: Model, path: Path, unit: str | None = None) -> Calibrated:
+def calibrate_from(
+    model: Model, path: Path, unit: str | None = None, has_valve: bool = True
+) -> Calibrated:
     if is_store(path):
         return checked_calibration(model, _of_one_unit(FieldStore(path), model))
     if path.is_file() and head(path).startswith(b'{"format":"nidor-calibration"'):
         return checked_calibration(model, load_calibration(path).traces())
-    return checked_calibration(model, load_data_for(model, path, unit))
+    return checked_calibration(model, load_data_for(model, path, unit), has_valve)
