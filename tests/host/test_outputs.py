@@ -45,7 +45,9 @@ COMMANDS = {
     "import_": "import lab.csv --unit ohms -o {out}",
     "label": "label released/lab -o {out}/labels.csv",
     "pmf": "pmf air.csv --factors 2 --starts 1 --bootstrap 0 -o {out}",
+    "predict": "predict released/model.json drive.csv --stream --unit ohms -o {out}/log.html",
     "pull": "pull --from field -o {out}",
+    "simulate_drive": "simulate drive --hours 0.01 -o {out}/drive.csv",
     "simulate_exhaust": "simulate exhaust --repeats 1 --days 1 --rate 1 -o {out}/lab.parquet",
     "simulate_scenario": "simulate scenario novelty --sensors 3 --repeats 2 -o {out}/a.csv.gz",
     "simulate_score": "simulate score classification --sensors 2 --repeats 8 --keep 2 -o {out}",
@@ -66,6 +68,7 @@ def inputs(tmp_path_factory):
     small = {"smells": ("gasoline", "alcohol"), "sensors": ("MP135", "TGS2600")}
     write_recording_table(folder / "lab.csv", short_exhaust(repeats=6, days=2, **small))
     write_csv(folder / "air.csv", table_of(*planted_types(60)[:2]))
+    api.simulate_drive(output=folder / "drive.csv", hours=0.01)
     log = LogWriter()
     log.start()
     log.cycle(300)

@@ -9,7 +9,7 @@ import numpy as np
 
 from nidor import progress
 from nidor.core.errors import NidorError, Option
-from nidor.core.wording import some
+from nidor.core.wording import counted, some
 from nidor.data.importer import marks
 from nidor.data.importer.marks import BASELINE, EXPOSURE, IDLE, OTHER, Banner, Coded, coded
 from nidor.data.importer.metadata import Metadata
@@ -272,6 +272,7 @@ class Segmenter:
         values = self.readings(np.arange(len(self.seconds)))
         rows = np.flatnonzero(np.isfinite(values).all(axis=1) & np.isfinite(self.seconds))
         phases = np.full(len(values), IDLE, np.int8)
+        quiet = []
         for run in progress.track([*runs_of(rows, self.seconds[rows], [])], "Finding smells"):
             for span_s in detect(run, values.__getitem__, self._unit):
                 onset, end = np.searchsorted(run.time_s, span_s)
@@ -279,6 +280,13 @@ class Segmenter:
                     first, last = sorted(run.rows[[onset, end - 1]])
                     phases[first : last + 1] = EXPOSURE
                     phases[run.rows[onset - 1]] = IDLE  # Parts it from a smell just before.
+            if EXPOSURE not in phases[run.rows]:
+                quiet.append(self.table.frame.index[run.rows.min()])
+        if quiet:
+            self.table.notes.append(
+                f"The firmware finds no smell in {counted(len(quiet), 'run')} of the log, from "
+                f"line {some(quiet)}. A weak one may need {Option('pulses', True)} or a mark."
+            )
         if EXPOSURE not in phases:
             cause = f"The firmware finds no smell in {self.table.source}."
             raise NidorError(cause, "Check its sensors, or try {}.", Option("pulses", True))
