@@ -45,8 +45,11 @@ def carried_to(model: Model, stored: Calibration) -> tuple[Calibration, list[str
     """`stored` as it serves `model`, and warnings. It raises the reason if it does not."""
     if stored.model == model.hash:
         return stored, []
-    found, before = checked_calibration(model, stored.traces()), _trained(stored)
-    now = found.calibration.trained
+    try:
+        found = checked_calibration(model, stored.traces())
+    except NidorError as error:  # Its own remedy is for references that can still be edited.
+        raise NidorError(error.cause, "Record new references with nidor calibrate.") from None
+    before, now = _trained(stored), found.calibration.trained
     assert now
     if any(before.groups) and any(now.groups) and not set(before.groups) & set(now.groups):
         raise Superseded("The model was trained anew, on none of the earlier recordings.")
