@@ -145,6 +145,13 @@ def checked_calibration(
         warnings.append(
             f"There is no reference of {', '.join(missing)}. Two of each class is best."
         )
+    given = (
+        [each.label for each in references.recordings]
+        if isinstance(references, Dataset)
+        else references.labels
+    )
+    if strange := sorted({label for label in given if label} - set(model.classes)):
+        warnings.append(f"Left out, as no class of the model: {some(strange)}.")
     return Calibrated(
         calibration, int(before[0]), None if after is None else int(after[0]), warnings
     )

@@ -164,6 +164,8 @@ def test_references_with_swapped_or_strange_labels_are_refused():
     swapped = relabelled({"diesel-29Nm": "diesel-41Nm", "diesel-41Nm": "diesel-29Nm"})
     with pytest.raises(nidor.NidorError, match=r"diesel-29Nm.*diesel-41Nm.*swapped"):
         checked_calibration(exhaust_model(), swapped)
+    misspelt = checked_calibration(exhaust_model(), relabelled({"gasoline": "Gasoline"}))
+    assert "no class of the model: Gasoline" in misspelt.warnings[-1]
     with pytest.raises(nidor.NidorError, match=r"labels are .*GASOLINE"):
         calibrate(exhaust_model(), relabelled({c: c.upper() for c in exhaust_model().classes}))
 
