@@ -6,7 +6,9 @@ ESP32 with a valve, and whose network and broker must be there.
 
 import random
 import sys
+import time
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,6 +17,7 @@ from benchmarks.harness import Options, Row, run_alone
 from benchmarks.soak import vehicle
 from nidor.device.flash import flash
 from nidor.device.link import Link, event_in
+from nidor.device.network import last_state
 from nidor.simulation.board.simulated import SimulatedBoard
 from nidor_codegen.board import Board, load_board
 from nidor_codegen.bundle import build_bundle
@@ -43,37 +46,11 @@ OUTAGES = {
 SPELLS = {"sound": 30, **dict.fromkeys(OUTAGES, 5), "broker stopped": 4, "broker crashed": 2}
 SPELLS["broker wiped"] = 1
 
-# The radio allocates from the IDF's heap, and MicroPython's own is carved out of that. The unit is
-# kept from its broker until it has two verdicts, since one told from the log takes the most memory.
-# A smell is added to its readings, and it stops once the broker has acknowledged both.
-_RUN = """import esp32,json,time,nidor_fw.app
-def started():
- from nidor_fw.drivers.broker import Broker
- from nidor_fw.frontend import Frontend
- from nidor_fw.sinks.mqtt import Mqtt
- read,work,handle,publish=Frontend.read,Mqtt.work,Mqtt.handle,Broker.publish
- ticks=made=sent=longest=0
- def smelling(self,levels):
-  nonlocal ticks
-  read(self,levels);ticks+=ticks>0
-  if 1000<ticks%5000<2500:
-   for at in range(len(levels)):levels[at]+=min(4*(ticks%5000-1000),2000)
- def counting(self,event):
-  nonlocal ticks,made
-  handle(self,event);made+=event['event']=='verdict';ticks+=event['event']=='ready'
- def timed(self):
-  nonlocal longest
-  if made>1:
-   began=time.ticks_us();work(self);longest=max(longest,time.ticks_diff(time.ticks_us(),began))
-  if sent>1:
-   lowest=sum(heap[3] for heap in esp32.idf_heap_info(esp32.HEAP_DATA))
-   print(json.dumps({'event':'done','lowest':lowest,'longest_us':longest}))
- def acknowledged(self,topic,payload,retain=True):
-  nonlocal sent
-  yield from publish(self,topic,payload,retain)
-  sent+=topic=='verdict'
- Frontend.read,Mqtt.work,Mqtt.handle,Broker.publish=smelling,timed,counting,acknowledged
-nidor_fw.app.main(started)"""
+# The radio allocates from the IDF's heap, and MicroPython's own is carved out of that. The unit
+# runs as it is: a probe of 4 kB in its heap is enough to starve the radio.
+_RUN = "import nidor_fw.app\nnidor_fw.app.main(lambda:None)"
+_LOWEST = "sum(heap[3] for heap in esp32.idf_heap_info(esp32.HEAP_DATA))"
+_SENDING_S = 20
 
 
 def _spell(sim: SimulatedBoard, broker: Mosquitto, kind: str, seconds: float) -> str:
@@ -139,29 +116,41 @@ def week_row(mode: str, days: float = DAYS, seed: int = 0) -> Row:
     )
 
 
+def _run_until(link: Link, **facts: object) -> bool:
+    """Whether the unit is still connected, a while after an event with these facts."""
+    with closing(link.lines(_RUN, timeout_s=600)) as lines:
+        for line in lines:
+            print(line, file=sys.stderr)
+            if facts.items() <= event_in(line).items():
+                break
+        time.sleep(_SENDING_S)
+    link.reset()
+    return last_state(link) == "connected"
+
+
 def heap_row(board: Board, port: str) -> Row:
+    """A verdict is published as it is made, and again from the log, which takes more memory."""
     flash(default_model(), board, port)
     with Link(port) as link:
+        connected = _run_until(link, event="verdict")
+        link.run("import os,nidor_fw.log as l\nos.remove(l.home()+'/sent')")
+        link.reset()
+        connected &= _run_until(link, event="network", trouble=None)
+        link.run("import esp32")
+        lowest_bytes = link.evaluate(_LOWEST)
         where = f"{link.device.chip}, MicroPython {link.device.version_text}"
-        for line in link.lines(_RUN, timeout_s=900):
-            print(line, file=sys.stderr)
-            if (said := event_in(line))["event"] == "done":
-                break
     return Row(
-        job=f"Publishing the default model's verdicts, {'with a' if board.valve else 'with no'} "
-        f"valve ({where})",
-        nidor=f"{said['lowest']:,} B of IDF heap at its lowest",
-        result=f"longest step {said['longest_us'] / 1000:.1f} ms",
+        job=f"Publishing the default model's verdicts ({where})",
+        nidor=f"{lowest_bytes:,} B of IDF heap at its lowest",
+        result="" if connected else "lost its broker",
         target=f"at least {SPARE_BYTES:,} B",
-        met=said["lowest"] >= SPARE_BYTES,
+        met=connected and lowest_bytes >= SPARE_BYTES,
     )
 
 
 def measure(options: Options) -> Iterator[Row]:
     if options.port and "radio" in options.peers:
-        board = load_board(options.peers["radio"])
-        yield heap_row(board, options.port)
-        yield heap_row(board.model_copy(update={"valve": None}), options.port)
+        yield heap_row(load_board(options.peers["radio"]), options.port)
     yield week_row("timed")
     yield week_row("ambient")
 

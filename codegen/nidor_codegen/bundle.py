@@ -125,8 +125,8 @@ def _check_fit(files: dict[str, bytes], board: Board, heap_bytes: int, code_byte
     for what, memory, needed_bytes, spare_bytes in needs:
         if needed_bytes > spare_bytes:
             raise NidorError(
-                f"The {what} needs {needed_bytes // 1000} kB of {memory}, and {board.name} can "
-                f"spare {spare_bytes // 1000} kB{radio}.",
+                f"The {what} needs {-(-needed_bytes // 1000)} kB of {memory}, and {board.name} "
+                f"can spare {spare_bytes // 1000} kB{radio}.",
                 "Train with the default method, with fewer classes, or with a smaller {}.{}",
                 Option("keep"),
                 " Or drop a part, or use an ESP32-S3." if board.wifi else "",
