@@ -19,6 +19,7 @@ BENCHMARKS = (
     "field_log",
     "radio",
     "accuracy",
+    "road",
     "ablation",
     "training",
     "labels",

@@ -1,6 +1,6 @@
 """Finding smells on a unit with no valve, and giving each the trace that a valve would have.
 
-The air is read in steps of about a hundredth of an exposure, so that all is alike at every rate.
+The air is read in steps of about a second, so that all is alike at every rate.
 Its height is the sum of the sensors' levels, each counted the way that smells move it. A smell
 makes the height turn upwards, which neither drift nor recovery does.
 """
@@ -8,6 +8,7 @@ makes the height turn upwards, which neither drift nor recovery does.
 from array import array
 
 from nidor_fw.cycle import AIR, EARLY, NOTHING, ONSET, READY, VERDICT
+from nidor_fw.despike import LEAD_TICKS
 from nidor_fw.log_format import AMBIENT_S
 from nidor_fw.trace import BASELINE, EXTREME, FIRST_BIN, Trace
 from nidor_fw.viper import const
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
     Onset = tuple[bytes, int, int, int, int, int]  # That of nidor_fw.tables.
 
-STEPS = const(80)  # In an exposure: from this many to twice as many, if it has the ticks.
 PARTS = const(32)  # Of a step. They count the time of an exposure.
 SPAN = const(6)  # The steps that a rise is measured over.
 MOST_LAG_STEPS = const(32)
@@ -36,12 +36,18 @@ _HALF = const(0x800000)
 _NOISES = const(4)  # A rise must also be this many times the height's mean roughness.
 _NOISE_BITS = const(5)
 _LINGER_STEPS = const(600)
+_GUST_STEPS = const(40)  # Air that has not risen for so long is no longer in a plume.
 # For a model that has not learned them.
 USUAL_RISE = const(40)  # A sensor's share, in levels.
 USUAL_AGAIN_PCT = const(50)
 USUAL_KEPT_PCT = const(60)
 
 _BIN = const(7)  # The tracker's own news: a bin is filled, and not the last.
+
+
+def step_ticks(ticks: int, period_us: int) -> int:
+    """For an exposure of `ticks`: a second, but so that it has about 40 to 80 steps."""
+    return max(1, ticks // 80, min(ticks // 40, 1_000_000 // period_us))
 
 
 class Ambient:
@@ -51,7 +57,7 @@ class Ambient:
         model = cycle.model
         self.lead_ticks = 0  # At ONSET, how long ago the smell began.
         self.smelling = False  # At AIR, whether the sensors still respond to the last smell.
-        self.tracker = Tracker(cycle.trace, model.BASELINE_TICKS, model.ONSET)
+        self.tracker = Tracker(cycle.trace, model.PERIOD_US, model.BASELINE_TICKS, model.ONSET)
         self._cycle, self._window = cycle, window
         self._step = Window(len(model.SENSORS))
         self._window_ticks = AMBIENT_S * 1_000_000 // model.PERIOD_US
@@ -65,7 +71,7 @@ class Ambient:
         # The window runs on through an exposure, so that the record of the air has no holes.
         window.add(levels)
         step.add(levels)
-        if step.ticks == self.tracker.step_ticks:
+        if step.ticks == self.tracker.ticks:
             news = self._take_step()
             if news:
                 return news
@@ -85,7 +91,7 @@ class Ambient:
         news = tracker.feed(step.means)
         cycle.exposing = tracker.exposing
         if news == ONSET:
-            self.lead_ticks = max(0, (tracker.elapsed * tracker.step_ticks + PARTS // 2) // PARTS)
+            self.lead_ticks = max(0, (tracker.elapsed * tracker.ticks + PARTS // 2) // PARTS)
             cycle.nose.begin()
         elif news == VERDICT:
             cycle.nose.judge(cycle.trace.values, tracker.whole)
@@ -99,9 +105,11 @@ class Ambient:
 class Tracker:
     """From steps of air to traces. A smell is seen some time after it came, so steps are kept."""
 
-    def __init__(self, trace: Trace, baseline_ticks: int, onset: "Onset | None") -> None:
+    def __init__(
+        self, trace: Trace, period_us: int, baseline_ticks: int, onset: "Onset | None"
+    ) -> None:
         sensors, ends = trace.sensors, trace.bin_ends
-        self.step_ticks = ticks = max(1, ends[-1] // STEPS)
+        self.ticks = ticks = step_ticks(ends[-1], period_us)  # In a step.
         self.exposing = False
         self.elapsed = 0  # From the start of the exposure to the end of the last step, in parts.
         self.whole = True  # Whether the smell has stayed as the trained ones did.
@@ -109,18 +117,20 @@ class Tracker:
         self._ends = array("H", [0] + [(end * PARTS + ticks // 2) // ticks for end in ends])
         self._baseline_steps = max(1, min(baseline_ticks // ticks, _MOST_BASELINE_STEPS))
         counted = min(sensors, MOST_SENSORS)
-        # A model that has learned none gets the lag of the spike filter.
+        late = LEAD_TICKS // 2 * PARTS // ticks  # The spike filter's delay.
         usual = bytes([EITHER] * counted), USUAL_RISE * counted, USUAL_AGAIN_PCT, USUAL_KEPT_PCT
-        settings = onset or usual + (-2 * PARTS // ticks, 0)
+        settings = onset or usual + (-late, 0)
         ways, self._least_rise, self._again_pct, self._kept_pct, self._lag, spare = settings
         self._ways = bytearray(ways)
+        # Slow rows rise before their mark. A cut at the mark is clean air until its filter turns.
+        self._shut = late if self._lag > 0 else 0
         self._last = self._ends[-1] - spare
         widest = max(self._ends[at + 1] - self._ends[at] for at in range(len(ends)))
         self._depth = 2 * SPAN + 4 + max(widest // PARTS, self._baseline_steps - self._lag // PARTS)
         self._recent = array("H", bytes(2 * sensors * self._depth))
         self._heights = array("I", [0] * _HEIGHTS)
         self._home = array("H", [0] * counted)
-        self._count = self._noise = self._turn = self._lingers = 0
+        self._count = self._noise = self._turn = self._lingers = self._gusty = 0
         self._above = self._peak = self._peak_at = 0  # Of the smell, over its baseline.
         self._armed = True
         self._waiting = False  # Whether a second smell has ended the first, and comes next.
@@ -192,10 +202,11 @@ class Tracker:
                 self._lingers = 0
             return
         self.elapsed += PARTS
-        if self._above > self._peak and not self._turn:
-            self._peak = self._above
-            self._peak_at = self.elapsed
-        elif self._above < self._peak // 100 * self._kept_pct and self.elapsed < self._last:
+        before = self._above - self._rise(SPAN)  # A second smell must not raise the first's peak.
+        if before > self._peak:
+            self._peak = before
+            self._peak_at = self.elapsed - SPAN * PARTS
+        if self._above < self._peak // 100 * self._kept_pct and self.elapsed < self._last:
             self.whole = False
 
     def _is_brief(self) -> bool:
@@ -207,12 +218,16 @@ class Tracker:
         earlier = max(0, self._rise(2 * SPAN) - self._rise(SPAN))
         turn = self._greatest_rise(SPAN) - earlier
         least = max(self._least_rise, _NOISES * (self._noise >> _NOISE_BITS))
-        if self._lingers and not self._turn:  # On top of a smell, a gust is not another.
-            standing = self._peak if self.exposing and self.whole else 2 * self._above - self._peak
-            least = max(least, (min(standing, self._peak) - turn) // 100 * self._again_pct)
         if not self.exposing:
             roughness = min(abs(2 * self._rise(1) - self._rise(2)), least // 2)
             self._noise += roughness - (self._noise >> _NOISE_BITS)
+        # Only gusts that have not been calm since keep a smell standing.
+        if self._rise(SPAN) <= least:
+            self._gusty = max(0, self._gusty - 1)
+        elif self._gusty or self.exposing:
+            self._gusty = _GUST_STEPS
+        if not self._turn:
+            least = max(least, self._standing(turn) // 100 * self._again_pct)
         if self._turn and turn <= self._turn:
             self._turn = 0
             self._armed = False
@@ -222,6 +237,12 @@ class Tracker:
         elif self._armed:
             self._turn = turn
         return False
+
+    def _standing(self, turn: int) -> int:
+        """How much of the last smell is there. On top of that, a gust is not another."""
+        if self.exposing and self.whole:
+            return self._peak
+        return min(self._peak, 2 * (self._above - turn) - self._peak) if self._gusty else 0
 
     def _greatest_rise(self, steps: int) -> int:
         greatest = 0
@@ -254,6 +275,7 @@ class Tracker:
             end += 1
         trace = self._trace
         trace.bins = 0
+        self.exposing = False
         for sensor in range(self._sensors):
             baseline = self._mean(sensor, end * PARTS, first * PARTS)
             for slot in range(trace.slots):
@@ -287,10 +309,13 @@ class Tracker:
         moves the extreme. Past the last part that an exposure reads, the level is held."""
         recent, sensors, depth = self._recent, self._sensors, self._depth
         count = max(1, (oldest - newest + PARTS - 1) // PARTS)
-        youngest = max(0, self.elapsed - self._last)
+        youngest = max(0, self.elapsed - self._last) if self.exposing else 0
         total = 0
         for point in range(count):
             age = newest + (oldest - newest) * (2 * point + 1) // (2 * count) - PARTS // 2
+            if self.exposing and age + PARTS // 2 > self.elapsed - self._shut:
+                total += self._from
+                continue
             age = max(age, youngest)
             level = recent[(self._count - age // PARTS) % depth * sensors + sensor]
             older = recent[(self._count - age // PARTS - 1) % depth * sensors + sensor]

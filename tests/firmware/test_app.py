@@ -86,7 +86,7 @@ def test_with_no_valve_a_smell_starts_its_own_exposure(tmp_path):
         sim.run_for(300)
         records = store_of(sim, tmp_path).records()
     (cycle,) = records[records["kind"] == "cycle"].itertuples()
-    assert (cycle.best, cycle.uptime_s) == ("gasoline", pytest.approx(400, abs=2))
+    assert (cycle.verdict, cycle.uptime_s) == ("gasoline", pytest.approx(400, abs=2))
     assert (records["kind"] == "ambient").sum() == 10
 
 

@@ -56,6 +56,8 @@ def test_the_example_closes_the_flap_in_exhaust_and_opens_it_after_the_hold():
         said += events(sim.run_for(300))
         (closed_s, _), (opened_s, _) = switched(sim, FLAP)
     (early,) = (event for event in said if event["event"] == "early")
+    assert [event["label"] for event in said if event["event"] == "verdict"] == ["gasoline"]
+    assert early["label"] == "gasoline"
     assert closed_s == pytest.approx(200 + early["seconds"], abs=2)
     assert 290 + 120 < opened_s < 290 + 120 + 90
     assert [event["on"] for event in said if event["event"] == "relay"] == [True, False]

@@ -67,7 +67,10 @@ class Board(BoardWithParts):
 
     def warnings(self, model: "Model | None" = None) -> list[str]:
         """What can be built, but may not work well. `model` is one that the board was fitted to."""
-        return list(ranges.range_warnings(self, model))
+        found = list(ranges.range_warnings(self, model))
+        if model and not self.has_valve and (trouble := model.trouble_with_no_valve()):
+            found.append(f"{self.name} has no valve, and {trouble}")
+        return found
 
     def fit(self, model: "Model", wired: Mapping[str, str] | None = None) -> "Board":
         """This board with just the model's sensors, in the model's order.

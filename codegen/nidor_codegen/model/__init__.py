@@ -20,6 +20,7 @@ MAX_MODEL_BYTES = 50_000_000
 MAX_CLASSES = 200
 MAX_SENSORS = 2048
 MAX_TARGETS = 64
+_LEAST_ON_TIME_PCT = 80
 RESERVED_LABELS = ("unknown", "fault")
 
 
@@ -106,6 +107,23 @@ class Model(Checked):
     def labels(self) -> tuple[str, ...]:
         """What a verdict can name: the classes, or the air types of a model without any."""
         return self.classes or (self.map.air_types if self.map else ())
+
+    def trouble_with_no_valve(self) -> str | None:
+        """Why a unit that must find the smells by itself may not name them."""
+        if self.trace.steady or not self.stages:
+            return None
+        if not self.onset:
+            return (
+                "the model has not learned where its smells start, so it may call them unknown. "
+                "Train it again."
+            )
+        if self.onset.on_time_pct >= _LEAST_ON_TIME_PCT:
+            return None
+        return (
+            f"only {self.onset.on_time_pct}% of the trained smells rise clearly at their mark, so "
+            "the unit may miss them or call them unknown. Record stronger samples that start on "
+            "the cue, or use a board with a valve."
+        )
 
     def replace(self, **sections: Any) -> Self:
         """A checked copy with some sections changed."""

@@ -5,8 +5,8 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from nidor_codegen.model.schema import Checked, require
-from nidor_fw.onset import MOST_LAG_STEPS, MOST_SENSORS, STEPS
+from nidor_codegen.model.schema import Checked, Name, require
+from nidor_fw.onset import MOST_LAG_STEPS, MOST_SENSORS, step_ticks
 from nidor_fw.trace import MAX_BINS, MAX_WINDOW_TICKS
 
 Signal = Literal["conductance", "voltage", "count"]
@@ -57,7 +57,7 @@ class TraceSpec(Checked):
     @property
     def step_ticks(self) -> int:
         """How many ticks a unit with no valve takes the mean of."""
-        return max(1, self.bin_ends[-1] // STEPS)
+        return step_ticks(self.bin_ends[-1], self.period_us)
 
     @property
     def step_ms(self) -> float:
@@ -77,6 +77,10 @@ class Onset(Checked):
     kept_pct: int = Field(ge=-1000, le=100)
     lag_ms: int
     spare_ms: int = Field(ge=0)
+    # No board reads these: the classes that are no smell, and the share of the others' training
+    # recordings that were found within a tenth of an exposure of their mark.
+    clean: tuple[Name, ...] = ()
+    on_time_pct: int = Field(100, ge=0, le=100)
 
     def require_fit(self, sensors: int, spec: TraceSpec) -> None:
         require(not spec.steady, "a steady model has no onset")

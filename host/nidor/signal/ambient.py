@@ -42,7 +42,7 @@ def airs_of(traces: Traces) -> list[Air]:
 def _run(air: Air, spec: TraceSpec, onset: Onset) -> Iterator[tuple[int, float, Tracker, Trace]]:
     """Each step's news, and where the exposure began. The last step is held until a verdict."""
     trace = Trace(len(air.sensors), spec.bin_ends)
-    tracker = Tracker(trace, spec.baseline_ticks, onset_table(onset, spec))
+    tracker = Tracker(trace, spec.period_us, spec.baseline_ticks, onset_table(onset, spec))
     rows = [array("H", row) for row in air.steps.T.tolist()]
     tracker.settle_on(rows[0])
     step = 0

@@ -76,7 +76,7 @@ def _held_out_labels(
     # What a single group teaches could not show with that group held out, so runs stand in.
     lessons = np.unique(2 * result.y + fresh, return_inverse=True)[1]
     groups = with_lone_in_runs(lessons, result.groups)
-    new = np.array([verdict.label for verdict in result.held_out], object)
+    new = np.array([verdict.label for verdict in result.held_out_in("timed")], object)
     old, folds = np.full(len(traces), "unknown", object), result.folds
     trials: list[tuple[Labels, Recipe, Fold]] = []
     if (groups != result.groups).any():

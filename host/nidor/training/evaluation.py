@@ -1,24 +1,27 @@
 """Scoring a recipe on recordings that had no part in any of its choices."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from nidor.core.arrays import Flags, Integers
+from nidor.signal.ambient import airs_of, cut
 from nidor.signal.features import stage_votes
 from nidor.signal.responses import responses_of
 from nidor.signal.traces import Traces
-from nidor.signal.verdicts import Verdict, verdicts_of
+from nidor.signal.verdicts import Verdict, verdicts_of, withheld
 from nidor.training.folds import Fold
 from nidor.training.forest import grow_forest
 from nidor.training.inputs import MAX_READ_SENSORS
 from nidor.training.learner import Learner
 from nidor.training.methods import learn, whole_model
 from nidor.training.recipe import Recipe
+from nidor_codegen.model import Model
 from nidor_codegen.model.stage import Stage
 
+MISSED = ""  # The best class of a smell that was not found. No class has this name.
 _CONTROL_TREES = 50
 _CONTROL_LEAVES = 200  # At most, so that a control on thousands of recordings stays quick.
 
@@ -51,6 +54,8 @@ class Score:
 @dataclass(frozen=True)
 class FoldResult:
     verdicts: list[Verdict]
+    # The same recordings, as a unit with no valve finds them. A steady model has no other way.
+    ambient: list[Verdict]
     sensors: tuple[str, ...] = ()
     # How many of the fold's recordings were right, by the number of sensors and of bins.
     right_by_sensors: dict[int, int] = field(default_factory=dict)
@@ -61,7 +66,8 @@ def try_fold(traces: Traces, recipe: Recipe, fold: Fold) -> FoldResult:
     """Train as `fit` would on one side of the fold, and judge the other as a board would."""
     train, test = traces.take(fold[0]), traces.take(fold[1])
     if (only := _only_class(train)) is not None:
-        return FoldResult([_foregone(name, only, test.spec.exposure_s) for name in test.names])
+        verdicts = [_foregone(name, only, test.spec.exposure_s) for name in test.names]
+        return FoldResult(verdicts, verdicts)
     learner = learn(train, recipe)
     model = whole_model(learner)
     verdicts = verdicts_of(model, test)
@@ -77,7 +83,31 @@ def try_fold(traces: Traces, recipe: Recipe, fold: Fold) -> FoldResult:
     right[keep, bins] = int((test.labels == [verdict.best for verdict in verdicts]).sum())
     by_sensors = {count: n for (count, filled), n in right.items() if filled == bins}
     by_bins = {filled: n for (count, filled), n in right.items() if count == keep}
-    return FoldResult(verdicts, model.sensors, by_sensors, by_bins)
+    ambient = _with_no_valve(model, test, verdicts)
+    return FoldResult(verdicts, ambient, model.sensors, by_sensors, by_bins)
+
+
+def _with_no_valve(model: Model, test: Traces, timed: list[Verdict]) -> list[Verdict]:
+    """Silence is right for clean air, and MISSED for a smell. A field record is cut already."""
+    if not model.onset or test.airs is None:
+        return timed
+    test, verdicts, clean = test.of_sensors(model.sensors), list(timed), model.onset.clean
+    cuts = {}
+    for cycle, air in enumerate(airs_of(test)):
+        if not test.airs[cycle]:
+            continue
+        if found := cut(air, model.trace, model.onset):
+            cuts[cycle] = found
+        elif (label := str(test.labels[cycle])) in clean:
+            verdicts[cycle] = _foregone(test.names[cycle], label, test.spec.exposure_s)
+        else:
+            verdicts[cycle] = replace(withheld(timed[cycle]), best=MISSED, confidence=0.0)
+    if cuts:
+        levels = np.array([found.levels for found in cuts.values()])
+        judged = verdicts_of(model, replace(test.take(np.array([*cuts])), levels=levels))
+        for (cycle, found), verdict in zip(cuts.items(), judged, strict=True):
+            verdicts[cycle] = verdict if found.whole else withheld(verdict)
+    return verdicts
 
 
 def right_in_fold(traces: Traces, recipe: Recipe, fold: Fold) -> Flags:

@@ -14,11 +14,12 @@ from nidor.signal.responses import responses_of
 from nidor.signal.traces import Traces
 from nidor.signal.verdicts import Verdict
 from nidor.training.elimination import last_as_good_as_best
-from nidor.training.evaluation import FoldResult, Score
+from nidor.training.evaluation import MISSED, FoldResult, Score
 from nidor.training.folds import Fold
 from nidor.training.inputs import Examples, Inputs
 from nidor.training.recipe import Recipe
 from nidor.training.suspects import Suspect
+from nidor_codegen.board import load_board
 from nidor_codegen.board.catalogue import find_sensor_type
 from nidor_codegen.model import Model
 
@@ -81,9 +82,20 @@ class TrainingResult:
         return not (self.misfit or self.objections)
 
     @cached_property
+    def mode(self) -> str:
+        """How a unit with the recipe's board will run. The figures are for that."""
+        if self.model.trace.steady:
+            return "steady"
+        return "timed" if load_board(self.recipe.board).has_valve else "ambient"
+
+    @cached_property
     def held_out(self) -> list[Verdict]:
         """Each recording's verdict from the fold that held its group out."""
-        verdicts = [verdict for result in self.fold_results for verdict in result.verdicts]
+        return self.held_out_in(self.mode)
+
+    def held_out_in(self, mode: str) -> list[Verdict]:
+        by_fold = (r.ambient if mode == "ambient" else r.verdicts for r in self.fold_results)
+        verdicts = [verdict for fold in by_fold for verdict in fold]
         return [verdicts[i] for i in np.argsort(np.concatenate([test for _, test in self.folds]))]
 
     @cached_property
@@ -105,21 +117,35 @@ class TrainingResult:
 
     @property
     def confusion(self) -> Integers:
-        """Held-out counts, true class x best class."""
-        best = np.searchsorted(self.model.classes, [verdict.best for verdict in self.held_out])
+        """Held-out counts, true class x best class. A missed smell has none."""
+        best = np.array([verdict.best for verdict in self.held_out])
         counts = np.zeros((len(self.model.classes),) * 2, np.int64)
-        np.add.at(counts, (self.y, best), 1)
+        np.add.at(counts, (self.y, np.searchsorted(self.model.classes, best)), best != MISSED)
         return counts
 
     @property
     def withheld_share(self) -> float:
-        """Of held-out recordings, those called unknown or fault."""
+        """Of held-out recordings, those called unknown or fault, or missed."""
         return float(np.mean([verdict.label != verdict.best for verdict in self.held_out]))
 
     @property
     def label_accuracy(self) -> float:
         """Of held-out recordings, those that the verdict named, and rightly."""
-        return float((self.traces.labels == [verdict.label for verdict in self.held_out]).mean())
+        return self._named(self.mode)
+
+    @property
+    def other_mode(self) -> tuple[str, float] | None:
+        """The mode of a board with a valve, or with none, and `label_accuracy` there."""
+        other = {"timed": "ambient", "ambient": "timed"}.get(self.mode)
+        return (other, self._named(other)) if other else None
+
+    @property
+    def missed_share(self) -> float:
+        """Of held-out recordings, the smells that a unit with no valve would not find."""
+        return float(np.mean([verdict.best == MISSED for verdict in self.held_out_in("ambient")]))
+
+    def _named(self, mode: str) -> float:
+        return float((self.traces.labels == [v.label for v in self.held_out_in(mode)]).mean())
 
     @property
     def wrong_share(self) -> float:
@@ -191,7 +217,7 @@ class TrainingResult:
         return {
             "model": model.hash,
             "method": self.recipe.method,
-            "mode": "steady" if model.trace.steady else "timed",
+            "mode": self.mode,
             "simulated": model.simulated,
             "recordings": len(self.traces),
             "classes": list(model.classes),
@@ -203,6 +229,10 @@ class TrainingResult:
             "humidity_only_accuracy": self.humidity_only and self.humidity_only.value,
             "chance_accuracy": self.chance,
             "label_accuracy": self.label_accuracy,
+            "label_accuracy_by_mode": dict(
+                filter(None, [(self.mode, self.label_accuracy), self.other_mode])
+            ),
+            "missed_share": self.missed_share,
             "wrong_share": self.wrong_share,
             "mean_confidence": float(self.confidences.mean()),
             "withheld_share": self.withheld_share,

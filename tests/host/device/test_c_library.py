@@ -231,7 +231,7 @@ def test_the_sketch_judges_a_smell_whatever_the_names(tmp_path, core, floor, top
     c_chips.run(tmp_path, *build.split(), *core)
     lines = c_chips.run(tmp_path, "sh", "-c", "./sketch < counts").split("|")
     assert lines[:4] == ["Warming up.", "Warming up.", "Ready.", "Something smells."]
-    assert label != "fault"
+    assert label == HOSTILE[exhaust_model().classes.index("gasoline")]
     assert label in (line.partition(", ")[0] for line in lines)
 
 

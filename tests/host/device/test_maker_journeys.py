@@ -19,11 +19,11 @@ UNATTENDED = {"flash": [], "doctor": [], "record": ["--yes"], "monitor": ["--sec
 
 
 def smelt(cli, sim, port, label):
-    """The nearest classes while jars of `label` drift by. The unit may start amid one."""
+    """The verdicts while jars of `label` drift by. The unit may start amid one."""
     with sim.changing_air():
         sim.air.wafts = [recording for recording in sim.air.played if recording.label == label]
     seen = cli("monitor", "--seconds", 900, "--port", port.name, "--json").json
-    return {verdict["best"] for verdict in seen["verdicts"]} - {"clean-air"}
+    return {verdict["label"] for verdict in seen["verdicts"]} - {"clean-air"}
 
 
 def test_the_tutorial_as_written(cli, tmp_path, monkeypatch):

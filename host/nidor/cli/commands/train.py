@@ -34,16 +34,24 @@ def _show_scores(trained: TrainResult) -> None:
     say(f"Sensors: {', '.join(model.sensors)}")
     if model.trace.steady:
         say(f"A steady model: it names the air of the last {model.trace.exposure_s:.3g} s.")
+    elif result.mode == "ambient":
+        say("The board has no valve, so these figures are for the smells as it finds them.")
     say()
     interval = f"95% interval {score.low:.1%} to {score.high:.1%}"
     others = (
         f"{result.wrong_share:.1%} get a wrong class, {result.withheld_share:.1%} unknown or fault"
     )
     early = f"after a median of {result.early_seconds:.3g} s of {model.trace.exposure_s:.3g} s"
+    other_modes = []
+    if result.other_mode:
+        missed = f"{result.missed_share:.1%} are too faint to find with no valve"
+        name = "with a valve" if result.mode == "ambient" else "with no valve"
+        other_modes = [(name, result.other_mode[1], f"the verdict; {missed}")]
     rows = [
         ("groups held out", score.value, f"the best class; {interval}"),
         ("the verdict", result.label_accuracy, others),
         *([("early verdict", result.early_accuracy, early)] if len(model.stages) > 1 else []),
+        *other_modes,
         ("shuffled", result.shuffled_accuracy, "as papers report it; usually too high"),
     ]
     controls = {"baseline alone": result.baseline_only, "humidity alone": result.humidity_only}

@@ -94,7 +94,7 @@ def draw_curves(panels: Sequence[Axes], result: TrainingResult) -> None:
 
 def draw_confusion(axes: Axes, result: TrainingResult) -> None:
     counts = result.confusion
-    shares = counts / counts.sum(axis=1, keepdims=True)
+    shares = counts / np.bincount(result.y)[:, None]
     diagonal = np.eye(len(counts), dtype=bool)
     for hidden, colours in ((~diagonal, "Blues"), (diagonal | (counts == 0), "Oranges")):
         # The scale starts below zero, so that a single error still has a tint.

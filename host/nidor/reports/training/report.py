@@ -61,6 +61,12 @@ def _trust(page: Page, result: TrainingResult) -> None:
     )
     if model.simulated:
         page.notice("This data is simulated. Real sensors and real smells may score lower.")
+    if result.mode == "ambient":
+        page.text(
+            "The board has no valve, so each recording was cut where the firmware finds the smell. "
+            f"{result.missed_share:.1%} were too faint to find, and count as unknown. The curves "
+            "by sensors and by seconds are for cuts at the mark."
+        )
     for objection in result.objections:
         page.notice(f"Not recommended for a unit. {objection}", "warning")
     for warning in result.warnings:
@@ -101,6 +107,9 @@ def _bars(result: TrainingResult) -> Iterator[Bar]:
     yield Bar("Verdict; unknown is wrong", result.label_accuracy, PALE)
     if len(result.model.stages) > 1:
         yield Bar("First answer; unknown is wrong", result.early_accuracy, PALE)
+    if result.other_mode:
+        name = "with a valve" if result.mode == "ambient" else "with no valve"
+        yield Bar(f"Verdict {name}", result.other_mode[1], PALE)
     yield Bar("Shuffled", result.shuffled_accuracy, PALE)
     controls = {"Baseline alone": result.baseline_only, "Humidity alone": result.humidity_only}
     yield from (Bar(name, score.value, GREY, score) for name, score in controls.items() if score)
@@ -157,7 +166,7 @@ def _mistakes(page: Page, result: TrainingResult) -> None:
     traces = result.traces
     described = zip(traces.names, traces.groups, traces.labels, result.held_out, strict=True)
     rows = [
-        (name, group, label, verdict.label, verdict.best, f"{verdict.confidence:.0%}")
+        (name, group, label, verdict.label, verdict.best or "missed", f"{verdict.confidence:.0%}")
         for name, group, label, verdict in described
         if verdict.label != label
     ]

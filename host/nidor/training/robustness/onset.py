@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from nidor.core.arrays import Floats
+from nidor.data.importer.marks import is_clean_air
 from nidor.signal.ambient import airs_of, first_start
 from nidor.signal.readings import STEPS_BEFORE
 from nidor.training.robustness.cycles import Cycles
@@ -22,10 +23,19 @@ from nidor_fw.window import TOP_LEVEL
 _ODD = 0.05  # The share of smells that may be fainter, or more fitful, than the settings allow.
 _FAINTER = 4  # Open air is thinner than a sample at the bench.
 _ROOM = 1.5
+_MOST_PCT = 100  # Or a faint false start could swallow a smell.
 _LEAST_RISE = 4  # A sensor's share, in levels.
 _TIMED = 32  # So many smells are enough to learn the lag from.
 _SPARE_STEPS = 2  # For an onset that is found late.
 _DEVIATIONS = 1.4826  # Of a normal distribution, in one median absolute deviation.
+
+
+def _clean_classes(cycles: Cycles) -> list[str]:
+    """Those that are no smell, by their name or else by their responses."""
+    labels = cycles.traces.labels
+    names = np.unique(labels).tolist()
+    named = [name for name in names if is_clean_air(name)]
+    return named if 0 < len(named) < len(names) else np.unique(labels[cycles.is_air]).tolist()
 
 
 def _ways(cycles: Cycles) -> list[int]:
@@ -47,7 +57,8 @@ def _turns(heights: Floats) -> Floats:
 def fit_onset(cycles: Cycles) -> tuple[Onset, float]:
     """The settings, and how far in seconds the start that they find strays from the valve's."""
     spec, ways = cycles.traces.spec, _ways(cycles)
-    airs = airs_of(cycles.traces.take(~cycles.is_air))
+    clean_air = _clean_classes(cycles)
+    airs = airs_of(cycles.traces.take(~np.isin(cycles.traces.labels, clean_air)))
     row_s = float(np.median([air.row_s for air in airs]))
     changes = np.array([air.steps[:MOST_SENSORS] for air in airs], float)
     changes -= changes[:, :, :1].copy()
@@ -60,27 +71,25 @@ def fit_onset(cycles: Cycles) -> tuple[Onset, float]:
     rise = max(noise, np.clip(faint, _LEAST_RISE * len(ways), USUAL_RISE * len(ways)))
 
     heights, turns = heights[:, clean:] - heights[:, clean - 1 : clean], turns[:, clean:]
-    peaks = np.maximum.accumulate(heights, axis=1)
-    later = np.arange(heights.shape[1]) >= (turns > rise).argmax(axis=1)[:, None] + 2 * SPAN
-    again = _ROOM * np.quantile(
-        (later * turns / np.maximum(peaks - turns, rise)).max(axis=1), 1 - _ODD
-    )
-    lost = np.where(peaks > rise, 1 - heights / np.maximum(peaks, rise), 0).max(axis=1)
+    peaks = np.maximum.accumulate(heights, axis=1)[:, :-SPAN]  # As they were a span earlier.
+    later = np.arange(peaks.shape[1]) >= (turns > rise).argmax(axis=1)[:, None] + SPAN
+    shares = np.stack([turns[:, SPAN:], peaks - heights[:, SPAN:]]) / np.maximum(peaks, rise)
+    again, lost = _ROOM * np.quantile((later * shares).max(axis=2, initial=0), 1 - _ODD, axis=1)
     onset = Onset(
         ways=tuple(ways),
         rise=int(min(rise, TOP_LEVEL)),
-        again_pct=int(np.clip(100 * again, USUAL_AGAIN_PCT, 1000)),
-        kept_pct=int(
-            np.clip(100 - 100 * _ROOM * np.quantile(lost, 1 - _ODD), -1000, USUAL_KEPT_PCT)
-        ),
+        again_pct=int(np.clip(100 * again, USUAL_AGAIN_PCT, _MOST_PCT)),
+        kept_pct=int(np.clip(100 - 100 * lost, -_MOST_PCT, USUAL_KEPT_PCT)),
+        clean=tuple(clean_air),
         lag_ms=0,
         spare_ms=int(min(1000 * row_s + _SPARE_STEPS * spec.step_ms, 400 * spec.exposure_s)),
     )
     some = np.linspace(0, len(airs) - 1, min(len(airs), _TIMED)).astype(int)
     lags = -np.array([first_start(airs[each], spec, onset) for each in some])
     if np.isnan(lags).all():
-        return onset, 0
+        return onset.model_copy(update={"on_time_pct": 0}), 0
     lag = float(np.clip(np.nanmedian(lags), -SPAN, MOST_LAG_STEPS - 1))
-    jitter_s = _DEVIATIONS * np.nanmedian(np.abs(lags - lag)) * spec.step_ms / 1000
-    jitter_s = max(jitter_s, (row_s - 1 / spec.rate_hz) / 4)
-    return onset.model_copy(update={"lag_ms": round(lag * spec.step_ms)}), float(jitter_s)
+    strays_s = np.abs(lags - lag) * spec.step_ms / 1000
+    on_time_pct = round(100 * np.mean(strays_s < spec.exposure_s / 10))
+    timed = {"lag_ms": round(lag * spec.step_ms), "on_time_pct": on_time_pct}
+    return onset.model_copy(update=timed), _DEVIATIONS * float(np.nanmedian(strays_s))

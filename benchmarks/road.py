@@ -1,0 +1,151 @@
+"""A unit with no valve: held-out recordings joined into unbroken air, and a simulated drive."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from benchmarks.harness import Options, Row, run_alone
+from benchmarks.labelled import Labelled, labelled_sets
+from nidor.data.recording import Dataset
+from nidor.signal.levels import to_levels
+from nidor.signal.readings import resample
+from nidor.signal.scoring import Score, score
+from nidor.signal.stream import stream_verdicts
+from nidor.signal.verdicts import verdicts_of
+from nidor.simulation.board.air import RecordedAir, Rows, Times
+from nidor.simulation.board.simulated import SimulatedBoard
+from nidor.simulation.drive import Drive
+from nidor.simulation.exhaust import simulate_exhaust
+from nidor.training.preparation import lab_traces
+from nidor.training.train import fit
+from nidor_codegen.board import load_board
+from nidor_codegen.bundle import build_bundle
+from nidor_codegen.model import Model
+
+RATES_HZ = (1, 2, 5, 10, 50)
+MOST_BEHIND = 0.05
+LEAST_FOUND = 0.95
+SEED = 7  # The settings were chosen on seeds 0 to 3.
+DRIVES = 5
+# In exposures: the ramp from one recording's last row to the next one's first, and the rest there.
+JOINS = {"end to end": (0.0, 0.0), "jump and rest": (0.0, 1.0), "ramp and rest": (0.3, 1.0)}
+_WARM_UP_S = 200
+
+Said = Sequence[tuple[float, str]]  # The start and the label of each verdict.
+
+
+class JoinedAir(RecordedAir):
+    """Recordings one after another, each at its own baseline."""
+
+    def __init__(self, dataset: Dataset, exposure_s: float, join: str) -> None:
+        super().__init__(dataset)
+        ramp_s, rest_s = np.multiply(JOINS[join], exposure_s)
+        times_s, rows, self.onsets_s, at_s = [], [], [], 0.0
+        for recording in dataset.recordings:
+            if held_s := rest_s if rows else _WARM_UP_S:
+                times_s.append([at_s])
+                rows.append(recording.values[:1])
+            times_s.append(recording.time_s - recording.time_s[0] + at_s + held_s)
+            rows.append(recording.values)
+            self.onsets_s.append(times_s[-1][recording.with_baseline().onset])
+            at_s = times_s[-1][-1] + recording.step_s + ramp_s
+        self.time_s, self.values = np.concatenate(times_s), np.concatenate(rows)
+        self.end_s = at_s + exposure_s
+
+    def read(self, times_s: Times) -> Rows:
+        return np.column_stack([np.interp(times_s, self.time_s, one) for one in self.values.T])
+
+    def climate(self, time_s: float) -> tuple[float, float]:
+        return 20.0, 50.0
+
+
+def on_host(model: Model, air: JoinedAir) -> Said:
+    columns, period_s = [air.sensors.index(name) for name in model.sensors], 1 / model.trace.rate_hz
+    levels = to_levels(air.values[:, columns], air.unit, model.trace.pedestal)
+    levels = resample(air.time_s, levels, np.arange(0, air.end_s, period_s), period_s)
+    return [(verdict.start_s, verdict.label) for verdict in stream_verdicts(model, [levels])]
+
+
+def on_board(model: Model, air: JoinedAir) -> Said:
+    board = load_board("lab-rig" if model.simulated else "esp32-devkit")
+    board = board.model_copy(update={"valve": None}).fit(model)
+    air.period_s = min(air.period_s, 1 / model.trace.rate_hz)
+    with SimulatedBoard(board, air) as sim:
+        sim.install(build_bundle(model, board, sim.interpreter.arch))
+        lines = sim.run_for(air.end_s, timeout_s=3600).splitlines()
+    events = [json.loads(line) for line in lines if line.startswith("{")]
+    return [(event["uptime_s"], event["label"]) for event in events if event["event"] == "verdict"]
+
+
+def labels_of(model: Model, air: JoinedAir, said: Said) -> list[str]:
+    """For each recording, the verdict that starts nearest to its mark. Silence is clean air."""
+    length_s, labels = model.trace.exposure_s, []
+    silence = next(iter(model.onset.clean if model.onset else ()), "missed")
+    for mark_s in air.onsets_s:
+        near = [(abs(s - mark_s), label) for s, label in said if -0.3 < (s - mark_s) / length_s < 1]
+        labels.append(min(near)[1] if near else silence)
+    return labels
+
+
+def _joined_rows(data: Labelled) -> Iterator[Row]:
+    by_name, right = {r.name: r for r in data.dataset.recordings}, Counter[str]()
+    for train, test in data.folds(SEED):
+        model, held = fit(data.traces.take(train)), data.traces.take(test)
+        right["cut"] += sum(held.labels == [verdict.label for verdict in verdicts_of(model, held)])
+        recordings = replace(data.dataset, recordings=[by_name[name] for name in held.names])
+        for place, join in [*((on_host, join) for join in JOINS), (on_board, "ramp and rest")]:
+            air = JoinedAir(recordings, model.trace.exposure_s, join)
+            labels = labels_of(model, air, place(model, air))
+            right[join if place is on_host else "board"] += sum(held.labels == labels)
+    share = {way: count / len(data.y) for way, count in right.items()}
+    for place, ways in (("host", list(JOINS)), ("simulated board", ["board"])):
+        behind = share["cut"] - min(share[way] for way in ways)
+        yield Row(
+            f"{data.name}, {place}",
+            ", ".join(f"{share[way]:.1%}" for way in ways),
+            f"cut at the mark: {share['cut']:.1%}",
+            f"{-100 * behind:+.1f} points at worst",
+            "within 5 points",
+            bool(behind <= MOST_BEHIND),
+        )
+
+
+def drive_score(model: Model, hours: float, seed: int) -> Score:
+    drive = Drive(hours, sensors=model.sensors, seed=seed)
+    levels = (to_levels(ohms, "ohms") for _, ohms in drive.blocks(model.trace.rate_hz))
+    return score(stream_verdicts(model, levels), drive.plumes, drive.seconds)
+
+
+def _drive_row(model: Model) -> Row:
+    scores = [drive_score(model, 8, SEED + number) for number in range(DRIVES)]
+    found, right, misnamed, missed, invented = np.sum(
+        [(s.found, s.right, s.misnamed, s.missed, s.invented) for s in scores], axis=0
+    )
+    return Row(
+        f"{DRIVES} drives of 8 h at {model.trace.rate_hz:g} Hz",
+        f"{found} of {found + missed} plumes found; {invented} invented",
+        result=f"{right} named rightly, {misnamed} wrongly, {found - right - misnamed} unknown",
+        target="95% found; under one an hour",
+        met=all(s.found >= LEAST_FOUND * len(s.smells) and s.invented_per_hour < 1 for s in scores),
+    )
+
+
+def measure(options: Options) -> Iterator[Row]:
+    drives = []
+    for rate_hz in RATES_HZ:
+        dataset = simulate_exhaust(rate_hz=rate_hz, repeats=20, seed=SEED)
+        traces = lab_traces(dataset)[0]
+        y = np.unique(traces.labels, return_inverse=True)[1]
+        yield from _joined_rows(Labelled(f"simulated exhaust at {rate_hz} Hz", dataset, traces, y))
+        drives += [fit(traces)] if rate_hz in (1, 10) else []
+    for data in labelled_sets(options.data):
+        if not data.traces.spec.steady:
+            yield from _joined_rows(data)
+    yield from map(_drive_row, drives)
+
+
+if __name__ == "__main__":
+    run_alone(measure)
