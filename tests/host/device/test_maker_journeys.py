@@ -19,11 +19,13 @@ UNATTENDED = {"flash": [], "doctor": [], "record": ["--yes"], "monitor": ["--sec
 
 
 def smelt(cli, sim, port, label):
-    """The verdicts while jars of `label` drift by. The unit may start amid one."""
+    """The commonest verdict while jars of `label` drift by. The unit may start amid one."""
     with sim.changing_air():
         sim.air.wafts = [recording for recording in sim.air.played if recording.label == label]
-    seen = cli("monitor", "--seconds", 900, "--port", port.name, "--json").json
-    return {verdict["label"] for verdict in seen["verdicts"]} - {"clean-air"}
+    seen = cli("monitor", "--seconds", 2100, "--port", port.name, "--json").json
+    said = [verdict["label"] for verdict in seen["verdicts"]]
+    assert set(said) <= {label, "unknown", "clean-air"}
+    return max(said, key=said.count)
 
 
 def test_the_tutorial_as_written(cli, tmp_path, monkeypatch):
@@ -41,7 +43,7 @@ def test_the_tutorial_as_written(cli, tmp_path, monkeypatch):
         for recording in (r for r in load_dataset("drinks").recordings if r.label == "whisky"):
             assert recording.values[recording.onset + 10, 1] < recording.values[0, 1] / 1.2
         for label in ("coffee", "whisky"):
-            assert smelt(cli, sim, port, label) == {label}
+            assert smelt(cli, sim, port, label) == label
     assert Path("wiring.svg").read_text("utf-8") == (DOCS / "mq-starter.svg").read_text("utf-8")
 
 
@@ -58,7 +60,7 @@ def test_a_digital_board_records_and_tells_the_two_apart(cli, tmp_path, board):
         model.write_text(fit(load_dataset(data), Recipe(keep=3)).to_json(), encoding="utf-8")
         assert cli("flash", model, "--board", board, *on_port).json["verified"]
         for label in ("coffee", "whisky"):
-            assert smelt(cli, sim, port, label) == {label}
+            assert smelt(cli, sim, port, label) == label
 
 
 def test_the_example_of_digital_sensors_is_a_board(tmp_path):

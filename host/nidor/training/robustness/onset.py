@@ -26,6 +26,7 @@ _ROOM = 1.5
 _MOST_PCT = 100  # Or a faint false start could swallow a smell.
 _LEAST_RISE = 4  # A sensor's share, in levels.
 _TIMED = 32  # So many smells are enough to learn the lag from.
+_HANDFUL = 10  # So few show about half of how far the next may stray.
 _SPARE_STEPS = 2  # For an onset that is found late.
 _DEVIATIONS = 1.4826  # Of a normal distribution, in one median absolute deviation.
 
@@ -92,4 +93,6 @@ def fit_onset(cycles: Cycles) -> tuple[Onset, float]:
     strays_s = np.abs(lags - lag) * spec.step_ms / 1000
     on_time_pct = round(100 * np.mean(strays_s < spec.exposure_s / 10))
     timed = {"lag_ms": round(lag * spec.step_ms), "on_time_pct": on_time_pct}
-    return onset.model_copy(update=timed), _DEVIATIONS * float(np.nanmedian(strays_s))
+    jitter_s = _DEVIATIONS * float(np.nanmedian(strays_s))
+    unseen_s = min(_HANDFUL / len(airs), 1) * max(jitter_s, spec.step_ms / 2000)
+    return onset.model_copy(update=timed), jitter_s + unseen_s
