@@ -126,7 +126,8 @@ class Tracker:
         self._shut = late if self._lag > 0 else 0
         self._last = self._ends[-1] - spare
         widest = max(self._ends[at + 1] - self._ends[at] for at in range(len(ends)))
-        self._depth = 2 * SPAN + 4 + max(widest // PARTS, self._baseline_steps - self._lag // PARTS)
+        before = self._baseline_steps - min(self._lag, 0) // PARTS
+        self._depth = 2 * SPAN + 4 + max(widest // PARTS, before)
         self._recent = array("H", bytes(2 * sensors * self._depth))
         self._heights = array("I", [0] * _HEIGHTS)
         self._home = array("H", [0] * counted)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from nidor.core.arrays import Flags, Integers
+from nidor.data.importer.marks import is_clean_air
 from nidor.signal.ambient import airs_of, cut
 from nidor.signal.features import stage_votes
 from nidor.signal.responses import responses_of
@@ -98,7 +99,7 @@ def _with_no_valve(model: Model, test: Traces, timed: list[Verdict]) -> list[Ver
             continue
         if found := cut(air, model.trace, model.onset):
             cuts[cycle] = found
-        elif (label := str(test.labels[cycle])) in clean:
+        elif (label := str(test.labels[cycle])) in clean or is_clean_air(label):
             verdicts[cycle] = _foregone(test.names[cycle], label, test.spec.exposure_s)
         else:
             verdicts[cycle] = replace(withheld(timed[cycle]), best=MISSED, confidence=0.0)

@@ -1,0 +1,83 @@
+"""The tracker of a unit with no valve, on made-up air at a step a second."""
+
+from array import array
+
+import numpy as np
+import pytest
+
+from nidor_fw.cycle import ONSET, READY, VERDICT
+from nidor_fw.onset import DOWN, PARTS, UP, Tracker
+from nidor_fw.tables import Onset
+from nidor_fw.trace import Trace
+
+REST = np.array([30_000, 33_000, 28_000, 35_000])
+SMELL = np.array([2000, 1200, -1500, 100])
+ENDS = (2, 6, 13, 20, 29, 39, 50, 62, 76, 90)
+LEARNED = Onset(bytes([UP, UP, DOWN, UP]), rise=160, again_pct=50, kept_pct=60, lag=0, spare=0)
+SECONDS = np.arange(1000)[:, None] + 0.5
+
+
+def plume(start_s, stop_s, strength=1):
+    rise = 1 - np.exp(-np.clip(SECONDS - start_s, 0, stop_s - start_s) / 10)
+    return strength * SMELL * rise * np.exp(-np.maximum(SECONDS - stop_s, 0) / 25)
+
+
+def smelt(changes, onset=LEARNED):
+    """The start, wholeness and responses of each verdict, and how many starts were false."""
+    rows = REST + changes + np.random.default_rng(0).normal(0, 3, (len(SECONDS), len(REST)))
+    trace = Trace(len(REST), ENDS)
+    tracker = Tracker(trace, 1_000_000, 10, onset)
+    tracker.settle_on(array("H", REST))
+    verdicts, false_starts = [], 0
+    for second, row in enumerate(np.rint(rows).clip(0, 0xFFFF).astype(int).tolist(), 1):
+        news = tracker.feed(array("H", row))
+        false_starts += news == READY
+        if news == ONSET:
+            start_s = second - tracker.elapsed / PARTS
+        elif news == VERDICT:
+            values = np.array(trace.values, int).reshape(len(REST), -1)
+            verdicts.append((start_s, tracker.whole, values[:, 2:] - values[:, :1]))
+    return verdicts, false_starts
+
+
+def starts(changes, onset=LEARNED):
+    return [(round(start_s), whole) for start_s, whole, _ in smelt(changes, onset)[0]]
+
+
+@pytest.mark.parametrize("strength", [0.3, 1, 4])
+@pytest.mark.parametrize("start_s", [200, 200.3, 200.7])
+def test_the_trace_is_the_one_that_a_valve_would_give(strength, start_s):
+    ((found_s, whole, responses),), _ = smelt(plume(start_s, 400, strength))
+    rise = 1 - np.exp(-(np.arange(90) + 0.5) / 10)
+    bins = [part.mean() for part in np.split(rise, ENDS[:-1])]
+    assert whole
+    assert found_s == pytest.approx(start_s, abs=0.4)
+    assert np.abs(responses / strength - np.outer(SMELL, bins)).max() < 70
+
+
+def test_drift_recovery_and_a_sensor_that_breaks_are_not_smells():
+    assert starts(SECONDS / 2 * np.sign(SMELL)) == []
+    assert starts(-np.sign(SMELL) * 2000 * (1 - np.exp(-np.maximum(SECONDS - 100, 0) / 25))) == []
+    assert starts(np.where(abs(SECONDS - 500) < 100, [-99_999, 99_999, 0, 0], 0)) == []
+
+
+def test_a_false_start_is_no_smell_and_does_not_swallow_the_real_one():
+    assert smelt(plume(200, 203)) == ([], 1)
+    assert starts(plume(200, 203, 0.5) + plume(220, 400)) == [(220, True)]
+
+
+def test_a_short_smell_is_not_whole_and_the_next_is_still_found():
+    assert starts(plume(200, 220) + plume(270, 400)) == [(200, False), (270, True)]
+
+
+def test_a_second_smell_is_found_before_the_first_has_cleared():
+    assert starts(plume(200, 300) + plume(330, 500)) == [(200, True), (330, True)]
+
+
+def test_air_that_stays_changed_becomes_the_baseline():
+    (_, _, first), (_, _, second) = smelt(plume(100, 1000) + plume(400, 1000, 0.3))[0]
+    assert np.abs(second - 0.3 * first).max() < 30
+
+
+def test_with_nothing_learned_a_smell_may_move_the_sensors_either_way():
+    assert starts(plume(100, 200) - plume(600, 700), None) == [(98, True), (598, True)]

@@ -1,0 +1,68 @@
+"""A model from the bench, on a unit with no valve."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from benchmarks.road import JOINS, JoinedAir, drive_score, labels_of, on_host
+from nidor.signal.verdicts import predict
+from nidor.simulation.exhaust import simulate_exhaust
+from nidor.training.preparation import lab_traces
+from nidor.training.recipe import Recipe
+from nidor.training.train import fit, train
+from nidor_codegen.board import load_board
+from tests.support.trained import SIX, exhaust_model, short_exhaust
+
+SMELLS = ("gasoline", "diesel-29Nm", "diesel-153Nm")
+
+
+@pytest.mark.parametrize("rate_hz", [1, 5])
+def test_joined_recordings_are_named_as_the_cut_ones_are(rate_hz):
+    bench = {"smells": SMELLS, "sensors": SIX, "rate_hz": rate_hz}
+    model = fit(simulate_exhaust(repeats=15, **bench))
+    later = simulate_exhaust(repeats=7, days=1, seed=1, **bench)
+    truth = np.array([recording.label for recording in later.recordings])
+    cut = np.mean(truth == [verdict.label for verdict in predict(model, later)])
+    assert cut > 0.9
+    for join in JOINS:
+        air = JoinedAir(later, model.trace.exposure_s, join)
+        assert np.mean(truth == labels_of(model, air, on_host(model, air))) >= cut - 0.05
+
+
+def test_on_a_drive_plumes_are_found_and_none_is_invented_or_misnamed():
+    score = drive_score(fit(simulate_exhaust(repeats=15, sensors=SIX, rate_hz=1)), 8, seed=5)
+    assert score.found >= 0.95 * len(score.smells)
+    assert score.right > 0
+    assert score.invented == score.misnamed == 0
+
+
+def test_the_figures_are_those_of_the_boards_mode_and_a_faint_smell_is_missed():
+    data = short_exhaust(smells=SMELLS[:2], repeats=10, blanks=10, days=2, sensors=SIX[:3])
+    faint = [
+        replace(r, label="gasoline") if r.label == "clean-air" and r.group == "day-001" else r
+        for r in data.recordings
+    ]
+    result = train(replace(data, recordings=faint), Recipe(board="mq-starter"))
+    summary = result.summary()
+    assert summary["mode"] == "ambient"
+    assert summary["missed_share"] == pytest.approx(5 / 30)
+    assert summary["label_accuracy"] == summary["label_accuracy_by_mode"]["ambient"] <= 25 / 30
+    assert result.confusion.sum() == 25
+
+
+def test_traces_alone_teach_where_a_smell_starts():
+    traces = lab_traces(short_exhaust(repeats=8, sensors=SIX))[0]
+    whole, bare = fit(traces).onset, fit(replace(traces, airs=None)).onset
+    assert bare.ways == whole.ways
+    assert bare.lag_ms == pytest.approx(whole.lag_ms, abs=500)
+
+
+def test_a_board_with_no_valve_says_why_a_model_may_not_work():
+    model, rig = exhaust_model(), load_board("lab-rig")
+    late = model.replace(onset=model.onset.model_copy(update={"on_time_pct": 25}))
+    valveless = rig.model_copy(update={"valve": None}).fit(model)
+    assert not valveless.warnings(model)
+    assert not rig.fit(model).warnings(late)
+    assert "only 25% of the trained smells" in valveless.warnings(late)[0]
+    assert "Train it again" in valveless.warnings(model.replace(onset=None))[0]
