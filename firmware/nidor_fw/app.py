@@ -138,7 +138,7 @@ class Unit:
             elif news == VERDICT:
                 self._record(onset_s)
             elif news == READY:
-                self.events.emit("ready")
+                self.events.emit("passed")
             else:
                 air_type = self.cycle.nose.verdict[LABEL] if self.model.MAP_OF_LEVELS else None
                 self.events.changes()

@@ -4,8 +4,9 @@ Each has its kind under "event", and uptime_s. Beside those:
 
 boot      boot, model, mode, sensors, classifier
 warming   Twice a minute, until the sensors have settled.
-ready     They have; or, with no valve, the last "sampling" was a false start.
+ready     They have.
 sampling  A baseline or an exposure begins.
+passed    With no valve: that was a false start, and no verdict follows.
 early     label, seconds
 verdict   The keys of `nidor predict`, and those of a record.
 ambient   levels, air_type, smelling (the last smell lingers), and the keys of a record.

@@ -132,10 +132,11 @@ class Tracker:
         self._heights = array("I", [0] * _HEIGHTS)
         self._home = array("H", [0] * counted)
         self._count = self._noise = self._turn = self._lingers = self._gusty = 0
-        self._above = self._peak = self._peak_at = 0  # Of the smell, over its baseline.
-        self._armed = True
+        self._above = self._peak = 0  # The smell's height over its baseline.
+        self._peak_at = self._held_at = 0  # When it came to its peak, and was last near that.
+        self._armed = True  # Whether the last turn is over.
         self._waiting = False  # Whether a second smell has ended the first, and comes next.
-        self._extreme = self._from = 0
+        self._extreme = self._from = 0  # Of the sensor that `_mean` reads, and its baseline.
 
     def settle_on(self, levels: "array[int]") -> None:
         """Take the air to have been at `levels` so far."""
@@ -151,7 +152,7 @@ class Tracker:
         if self._lingers:
             self._follow()
         if self._waiting or self._has_turned():
-            if not self.exposing or self._is_brief():
+            if not self.exposing or self._is_brief(self._peak_at):
                 return self._open()
             self._waiting = True
             self.whole = False
@@ -160,7 +161,7 @@ class Tracker:
             return NOTHING
         if self.elapsed >= self._last:
             return self._close()
-        if not self.whole and self._is_brief():
+        if not self.whole and self._is_brief(self._held_at):
             self.exposing = False
             return READY
         if self.elapsed < self._ends[self._trace.bins + 1] + PARTS // 2:
@@ -207,12 +208,14 @@ class Tracker:
         if before > self._peak:
             self._peak = before
             self._peak_at = self.elapsed - SPAN * PARTS
-        if self._above < self._peak // 100 * self._kept_pct and self.elapsed < self._last:
+        if self._above >= self._peak - (self._peak >> 4):
+            self._held_at = self.elapsed
+        elif self._above < self._peak // 100 * self._kept_pct and self.elapsed < self._last:
             self.whole = False
 
-    def _is_brief(self) -> bool:
-        """Whether the smell was at its peak as soon as it was found."""
-        return self._peak_at + self._lag <= (SPAN + 3) * PARTS
+    def _is_brief(self, elapsed: int) -> bool:
+        """Whether that was about when the smell was found."""
+        return elapsed + self._lag <= (SPAN + 3) * PARTS
 
     def _has_turned(self) -> bool:
         """True once, when the height has turned upwards and the turn is past its sharpest."""
@@ -266,7 +269,7 @@ class Tracker:
         rise = self._greatest_rise(SPAN + 2)
         foot = 2 * self._crossing(rise - rise // 4) - self._crossing(rise // 2)
         foot = min(foot, 2 * SPAN * PARTS)
-        self.elapsed = self._peak_at = foot - self._lag
+        self.elapsed = self._peak_at = self._held_at = foot - self._lag
         first = (max(foot, self.elapsed) + PARTS // 2) // PARTS
         # The baseline reaches back to the last abrupt change, and stops a step short of that.
         end = first + 1

@@ -70,6 +70,10 @@ def test_a_short_smell_is_not_whole_and_the_next_is_still_found():
     assert starts(plume(200, 220) + plume(270, 400)) == [(200, False), (270, True)]
 
 
+def test_a_short_smell_is_no_false_start_to_a_quick_sensor():
+    assert starts(SMELL * (abs(SECONDS - 215) < 15)) == [(200, False)]
+
+
 def test_a_second_smell_is_found_before_the_first_has_cleared():
     assert starts(plume(200, 300) + plume(330, 500)) == [(200, True), (330, True)]
 

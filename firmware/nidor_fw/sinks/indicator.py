@@ -13,6 +13,7 @@ SAMPLING = const(2)
 UNKNOWN = const(3)
 FAULT = const(4)
 LOG_FULL = const(5)
+_STATUS_EVENTS = ("boot", "warming", "ready", "sampling", "passed", "health", "verdict", "ambient")
 
 
 class Indicator(Sink):
@@ -33,7 +34,7 @@ class Indicator(Sink):
             self.show(READY, "Next:", event["label"])
         elif kind == "cue":
             self.show(SAMPLING if event["sample"] else READY)
-        elif kind in ("boot", "warming", "ready", "sampling", "health", "verdict", "ambient"):
+        elif kind in _STATUS_EVENTS:
             self._follow(kind, event)
             self._show_status(event.get("log"))
 
@@ -42,7 +43,7 @@ class Indicator(Sink):
             self._classifier = event["classifier"]
         elif kind == "warming":
             self._headline = WARMING, "Warming up", "%d min" % (event["uptime_s"] // 60)
-        elif kind == "ready":
+        elif kind in ("ready", "passed"):
             self._headline = READY, "Ready", ""
         elif kind == "sampling":
             self._headline = SAMPLING, self._headline[1], self._headline[2]

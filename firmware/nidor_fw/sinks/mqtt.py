@@ -40,7 +40,7 @@ class Mqtt(Sink):
         kind = event["event"]
         if kind == "boot":
             self._start(event)
-        if not self._steps or kind in ("early", "sampling", "relay", "network"):
+        if not self._steps or kind in ("early", "sampling", "passed", "relay", "network"):
             return
         outbox, state = self._outbox, self._state
         if kind == "verdict":
