@@ -92,10 +92,11 @@ def _with_no_valve(model: Model, test: Traces, timed: list[Verdict]) -> list[Ver
     """Silence is right for clean air, and MISSED for a smell. A field record is cut already."""
     if not model.onset or test.airs is None:
         return timed
-    test, verdicts, clean = test.of_sensors(model.sensors), list(timed), model.onset.clean
+    recorded, verdicts, clean = test.airs, list(timed), model.onset.clean
+    test = test.of_sensors(model.sensors)
     cuts = {}
     for cycle, air in enumerate(airs_of(test)):
-        if not test.airs[cycle]:
+        if not recorded[cycle]:
             continue
         if found := cut(air, model.trace, model.onset):
             cuts[cycle] = found
