@@ -102,14 +102,14 @@ def _joined_rows(data: Labelled) -> Iterator[Row]:
             right[join if place is on_host else "board"] += sum(held.labels == labels)
     share = {way: count / len(data.y) for way, count in right.items()}
     for place, ways in (("host", list(JOINS)), ("simulated board", ["board"])):
-        behind = share["cut"] - min(share[way] for way in ways)
+        worst = min(share[way] for way in ways)
         yield Row(
             f"{data.name}, {place}",
             ", ".join(f"{share[way]:.1%}" for way in ways),
             f"cut at the mark: {share['cut']:.1%}",
-            f"{-100 * behind:+.1f} points at worst",
+            f"{100 * (worst - share['cut']):+.1f} points",
             "within 5 points",
-            bool(behind <= MOST_BEHIND),
+            bool(share["cut"] - worst <= MOST_BEHIND),
         )
 
 

@@ -94,5 +94,6 @@ def fit_onset(cycles: Cycles) -> tuple[Onset, float]:
     on_time_pct = round(100 * np.mean(strays_s < spec.exposure_s / 10))
     timed = {"lag_ms": round(lag * spec.step_ms), "on_time_pct": on_time_pct}
     jitter_s = _DEVIATIONS * float(np.nanmedian(strays_s))
-    unseen_s = min(_HANDFUL / len(airs), 1) * max(jitter_s, spec.step_ms / 2000)
-    return onset.model_copy(update=timed), jitter_s + unseen_s
+    unseen_s = min(_HANDFUL / len(airs), 1) * max(_ROOM * jitter_s, spec.step_ms / 2000)
+    # The cuts at the mark hold much of that scatter already, and all of it would let strangers in.
+    return onset.model_copy(update=timed), jitter_s / 2 + unseen_s
