@@ -19,10 +19,12 @@ from nidor.training.inputs import MAX_READ_SENSORS
 from nidor.training.learner import Learner
 from nidor.training.methods import learn, whole_model
 from nidor.training.recipe import Recipe
+from nidor_codegen.board import load_board
 from nidor_codegen.model import Model
 from nidor_codegen.model.stage import Stage
 
 MISSED = ""  # The best class of a smell that was not found. No class has this name.
+_AMBIENT_SAMPLE = 16  # Of a fold. The firmware's code is slow here, and this figure is an aside.
 _CONTROL_TREES = 50
 _CONTROL_LEAVES = 200  # At most, so that a control on thousands of recordings stays quick.
 
@@ -55,8 +57,9 @@ class Score:
 @dataclass(frozen=True)
 class FoldResult:
     verdicts: list[Verdict]
-    # The same recordings, as a unit with no valve finds them. A steady model has no other way.
-    ambient: list[Verdict]
+    # By their place in `verdicts`, as a unit with no valve finds them: all, or a sample if the
+    # board has a valve.
+    ambient: dict[int, Verdict]
     sensors: tuple[str, ...] = ()
     # How many of the fold's recordings were right, by the number of sensors and of bins.
     right_by_sensors: dict[int, int] = field(default_factory=dict)
@@ -68,7 +71,7 @@ def try_fold(traces: Traces, recipe: Recipe, fold: Fold) -> FoldResult:
     train, test = traces.take(fold[0]), traces.take(fold[1])
     if (only := _only_class(train)) is not None:
         verdicts = [_foregone(name, only, test.spec.exposure_s) for name in test.names]
-        return FoldResult(verdicts, verdicts)
+        return FoldResult(verdicts, dict(enumerate(verdicts)))
     learner = learn(train, recipe)
     model = whole_model(learner)
     verdicts = verdicts_of(model, test)
@@ -84,7 +87,10 @@ def try_fold(traces: Traces, recipe: Recipe, fold: Fold) -> FoldResult:
     right[keep, bins] = int((test.labels == [verdict.best for verdict in verdicts]).sum())
     by_sensors = {count: n for (count, filled), n in right.items() if filled == bins}
     by_bins = {filled: n for (count, filled), n in right.items() if count == keep}
-    ambient = _with_no_valve(model, test, verdicts)
+    most = _AMBIENT_SAMPLE if load_board(recipe.board).has_valve else len(test)
+    sample = np.sort(np.random.default_rng(recipe.seed).permutation(len(test))[:most])
+    found = _with_no_valve(model, test.take(sample), [verdicts[cycle] for cycle in sample])
+    ambient = dict(zip(sample.tolist(), found, strict=True))
     return FoldResult(verdicts, ambient, model.sensors, by_sensors, by_bins)
 
 

@@ -94,7 +94,9 @@ class TrainingResult:
         return self.held_out_in(self.mode)
 
     def held_out_in(self, mode: str) -> list[Verdict]:
-        by_fold = (r.ambient if mode == "ambient" else r.verdicts for r in self.fold_results)
+        """The mode is the unit's own, or "timed"."""
+        results = self.fold_results
+        by_fold = (r.ambient.values() if mode == "ambient" else r.verdicts for r in results)
         verdicts = [verdict for fold in by_fold for verdict in fold]
         return [verdicts[i] for i in np.argsort(np.concatenate([test for _, test in self.folds]))]
 
@@ -136,13 +138,22 @@ class TrainingResult:
     @property
     def other_mode(self) -> tuple[str, float] | None:
         """The mode of a board with a valve, or with none, and `label_accuracy` there."""
-        other = {"timed": "ambient", "ambient": "timed"}.get(self.mode)
-        return (other, self._named(other)) if other else None
+        if self.mode != "timed":
+            return ("timed", self._named("timed")) if self.mode == "ambient" else None
+        # From a sample, what each recording gains or loses is surer than the share itself.
+        gains = [
+            int(verdict.label == truth) - int(result.verdicts[cycle].label == truth)
+            for (_, test), result in zip(self.folds, self.fold_results, strict=True)
+            for cycle, verdict in result.ambient.items()
+            for truth in [self.traces.labels[test[cycle]]]
+        ]
+        return "ambient", float(np.clip(self.label_accuracy + np.mean(gains), 0, 1))
 
     @property
     def missed_share(self) -> float:
         """Of held-out recordings, the smells that a unit with no valve would not find."""
-        return float(np.mean([verdict.best == MISSED for verdict in self.held_out_in("ambient")]))
+        found = (verdict for result in self.fold_results for verdict in result.ambient.values())
+        return float(np.mean([verdict.best == MISSED for verdict in found]))
 
     def _named(self, mode: str) -> float:
         return float((self.traces.labels == [v.label for v in self.held_out_in(mode)]).mean())
