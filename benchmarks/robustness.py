@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from operator import ne
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,7 @@ from nidor_codegen.model import RESERVED_LABELS, Model
 from nidor_fw.responses import ZERO
 
 FAULTS = ("stuck", "open", "short")
+SHAPE_FAULTS = ("noisy", "floating", "frozen")
 MOST_STRANGERS = 10  # Of a set's classes, evenly spaced.
 MOST_REJECTED = 0.1
 FEW_REJECTED = 0.015  # The errors of the paper's method on twin, which withholds nothing.
@@ -186,6 +188,44 @@ def dead_sensor_row(data: Labelled, models: list[Model]) -> Row:
     )
 
 
+def shape_row(data: Labelled, models: list[Model]) -> Row:
+    """Each of a model's sensors takes its turn."""
+    spec, tables = data.traces.spec, {}
+    sound = [data.traces.take(held) for _, held in data.folds(0)]
+    recordings = {recording.name: recording for recording in data.dataset.recordings}
+    for kind in SHAPE_FAULTS:
+        parts = []
+        for model, held in zip(models, sound, strict=True):
+            for turn, sensor in enumerate(model.sensors):
+                these = [recordings[name] for name in held.names[turn :: len(model.sensors)]]
+                broken = with_fault(replace(data.dataset, recordings=these), sensor, kind)
+                traces = traces_of(broken, spec, model.sensors)
+                table = _table(verdicts_of(model, traces), traces)
+                parts.append(table.assign(named=[sensor in faults for faults in table.faults]))
+        tables[kind] = pd.concat(parts)
+    whole = pd.concat(map(_table, map(verdicts_of, models, sound), sound))
+    unchecked = pd.concat(map(_table, map(verdicts_of, map(_shapeless, models), sound), sound))
+    false = sum(map(ne, whole.fault_kinds, unchecked.fault_kinds))
+
+    def wrong(table: pd.DataFrame) -> str:
+        return f"{(table.label.ne(table.truth) & ~table.label.isin(RESERVED_LABELS)).mean():.0%}"
+
+    return Row(
+        f"one sensor {', '.join(SHAPE_FAULTS)}, {data.name}",
+        f"named {', '.join(f'{table.named.mean():.0%}' for table in tables.values())}; "
+        f"{false} of {len(whole)} sound recordings are accused",
+        result=f"wrong class: {', '.join(map(wrong, tables.values()))}; {wrong(whole)} if sound",
+        target="at most 1% accused",
+        met=false <= 0.01 * len(whole),
+    )
+
+
+def _shapeless(model: Model) -> Model:
+    assert model.health
+    limits = tuple(each.model_copy(update={"shape": None}) for each in model.health.limits)
+    return model.replace(health=model.health.model_copy(update={"limits": limits}))
+
+
 def _amounts(verdicts: list[Verdict]) -> Floats:
     return np.array([verdict.amounts["percent"] for verdict in verdicts], float)
 
@@ -272,6 +312,7 @@ def measure(options: Options) -> Iterator[Row]:
         jobs = (delayed(fit)(data.traces.take(fitted)) for fitted, _ in data.folds(0))
         models = Parallel(n_jobs=-1)(jobs)
         yield dead_sensor_row(data, models)
+        yield shape_row(data, models)
         if "percent" in data.traces.targets:
             yield dilution_row(data, models)
     for data in sets:

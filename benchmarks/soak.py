@@ -1,6 +1,6 @@
 """Three months in a vehicle, on the simulated board: power cuts, tick wraps, bus errors, faults.
 
-    python benchmarks/soak.py [--days N] [--seed N] [--mode timed|ambient]
+    python benchmarks/soak.py [--days N] [--seed N] [--mode timed|ambient|steady]
 
 The unit's own firmware runs on MicroPython with real littlefs and an ESP32-sized heap. What it
 announces on its console is the ledger, and what `nidor pull` brings back must match it.
@@ -13,22 +13,25 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from nidor.data.recording import Dataset, Recording
 from nidor.device.pull import pull
 from nidor.field.store import FieldStore
-from nidor.simulation.board.air import RecordedAir
+from nidor.simulation.board.air import RecordedAir, RoadAir
 from nidor.simulation.board.port import serve
 from nidor.simulation.board.simulated import SimulatedBoard
+from nidor.simulation.drive import MAX_HOURS, Drive
 from nidor.simulation.exhaust import simulate_exhaust
 from nidor.training.recipe import Recipe
 from nidor.training.train import fit
 from nidor_codegen.board import Board, load_board
 from nidor_codegen.bundle import build_bundle
 from nidor_codegen.model import Model
+from nidor_fw.despike import LEAD_TICKS
 
 DAY_S = 8 * 3600
 TRIPS_A_DAY = 8
@@ -39,7 +42,9 @@ TICKS_MS_WRAP_AFTER_S = 600  # The counters start so that each boot this long se
 FIRST_RECORD_WITHIN_S = 2100  # A cold warm-up, and a cycle.
 HEAP_SLACK_BYTES = 256  # The collector is conservative, so what is free wavers a little.
 MAX_FALSE_ALARMS = 0.01
-SMELL_EVERY_S = 860  # With no valve: 3,000 in 90 days.
+BUS_ERRORS_EVERY_S = 860
+LONGEST_PARKED_S = 3 * 3600
+STEADY_WINDOW_TICKS = 30
 CLIMATE_ADDRESS = 0x44
 Event = dict[str, Any]
 
@@ -62,22 +67,42 @@ class Report:
             self.failures.append(failure)
 
 
-def vehicle(mode: str) -> tuple[Model, Board, RecordedAir]:
-    """The stock board, with the paper's five-minute cycle sampled at 1 Hz."""
+def vehicle(mode: str, days: int = 1) -> tuple[Model, Board, RecordedAir]:
+    """The stock board at 1 Hz: on the paper's five-minute cycle, or with no valve on a road."""
     board = load_board("esp32-devkit")
     sensors = [channel.suggested for channel in board.channels]
-    model = fit(simulate_exhaust(sensors=sensors, repeats=20, rate_hz=1), Recipe(keep=6))
-    model = model.replace(trace=model.trace.model_copy(update={"purge_s": 196}))
+    if mode == "steady":
+        model = fit(_plateaus(sensors), Recipe(keep=6))
+    else:
+        model = fit(simulate_exhaust(sensors=sensors, repeats=20, rate_hz=1), Recipe(keep=6))
+        model = model.replace(trace=model.trace.model_copy(update={"purge_s": 196}))
     board = board.fit(model).with_circuits_of(load_board("lab-rig"))
-    if mode == "ambient":
-        board = board.model_copy(update={"valve": None})
-    air = simulate_exhaust(sensors=sensors, repeats=20, days=1, rate_hz=1, adc=None, seed=1)
-    return model, board, RecordedAir(air)
+    bench = simulate_exhaust(sensors=sensors, repeats=20, days=1, rate_hz=1, adc=None, seed=1)
+    if mode == "timed":
+        return model, board, RecordedAir(bench)
+    # The road goes on while the vehicle is parked, on average for half of the longest time.
+    hours = (days + 1) * (DAY_S + 0.7 * TRIPS_A_DAY * LONGEST_PARKED_S) / 3600
+    road = RoadAir(bench, Drive(min(hours, MAX_HOURS), sensors=sensors, seed=1), has_valve=False)
+    return model, board.model_copy(update={"valve": None}), road
+
+
+def _plateaus(sensors: list[str]) -> Dataset:
+    """Data with no baseline: the end of each exposure, and the clean air before some."""
+    ticks = STEADY_WINDOW_TICKS + LEAD_TICKS
+    bench = simulate_exhaust(sensors=sensors, repeats=20, rate_hz=1, baseline_s=ticks)
+
+    def window(recording: Recording, end: int, **changes: str) -> Recording:
+        time_s, values = recording.time_s[:ticks], recording.values[end - ticks : end]
+        return replace(recording, time_s=time_s, values=values, onset=0, end=ticks, **changes)
+
+    smells = [window(each, each.end) for each in bench.recordings]
+    air = [window(r, r.onset, label="air", name=f"before {r.name}") for r in bench.recordings[::5]]
+    return replace(bench, recordings=smells + air)
 
 
 def itinerary(days: int, mode: str, dice: random.Random) -> Iterator[Trip]:
     """Short trips, and now and then a long one. The faults take turns, and a sensor dies last."""
-    passing = ["open", "shorted", "stuck", "climate unplugged"]
+    passing = ["open", "shorted", "stuck", "noisy", "climate unplugged"]
     passing += ["dead pump"] if mode == "timed" else []
     collapse_day = round(days * 48 / 83) if days > 2 else None
     for day in range(days):
@@ -113,7 +138,7 @@ class Soak:
         torn = self.dice.random() < 0.7
         sim.cut_power_at_write(trip.cut_at_write or 1 << 29, torn)
         boots_before = len(sim.resets)
-        events = self._run(trip.seconds, parked_s=self.dice.uniform(60, 3 * 3600))
+        events = self._run(trip.seconds, parked_s=self.dice.uniform(60, LONGEST_PARKED_S))
         cut_in_write = len(sim.resets) - boots_before > 1
         sim.cut_power()
 
@@ -135,11 +160,13 @@ class Soak:
         sim.unplugged = {CLIMATE_ADDRESS} if trip.fault == "climate unplugged" else set()
         expected = trip.fault
         match trip.fault:
-            case "open" | "shorted" | "stuck":
+            case "open" | "shorted" | "stuck" | "noisy":
                 sim.sensor_faults[victim] = trip.fault
                 expected = f"{victim} {trip.fault}"
             case "no dynamics":
                 sim.sensor_faults = dict.fromkeys(self.sensors, "stuck")
+                if self.mode == "steady":  # It judges all the time, and so names each sensor.
+                    expected = f"{victim} stuck"
             case "climate unplugged":
                 expected = "not answering: climate"
             case "dies":
@@ -153,16 +180,11 @@ class Soak:
         sim.cut_power(parked_s)
         printed = [sim.run_for(parked_s)]
         while seconds > 0:
-            stretch_s = min(seconds, self.dice.uniform(0.5, 1.5) * SMELL_EVERY_S)
+            stretch_s = min(seconds, self.dice.uniform(0.5, 1.5) * BUS_ERRORS_EVERY_S)
             printed.append(sim.run_for(stretch_s))
             seconds -= stretch_s
             sim.bus_errors = errors = self.dice.choice([0, 1, 2])
             self.report.counts["bus errors"] += errors
-            if self.mode == "ambient" and seconds > 100:
-                sim.held_to_sample = True
-                printed.append(sim.run_for(100))
-                sim.held_to_sample = False
-                seconds -= 100
         lines = "".join(printed).splitlines()
         return [json.loads(line) for line in lines if line.startswith("{") and line.endswith("}")]
 
@@ -183,14 +205,14 @@ class Soak:
         if "verdict" in kinds:
             warm = "ready" in kinds[: kinds.index("verdict")]
             report.require(warm, f"boot {boot} gave a verdict before its warm-up ended")
-        records = [event for event in events if "logged" in event]
+        records = [event for event in events if event.get("logged") is not None]
         for record in records:
             report.require(record["logged"], f"boot {boot} had no room for a record")
             self.ledger.append((record["number"], boot, record["uptime_s"], record.get("label")))
         uptime_s = max(event.get("uptime_s", 0) for event in events)
         report.counts["ticks_us wraps"] += int(uptime_s / TICKS_US_WRAP_S)
         report.counts["ticks_ms wraps"] += uptime_s > TICKS_MS_WRAP_AFTER_S
-        kind = "verdict" if self.mode == "timed" else "ambient"
+        kind = "ambient" if self.mode == "ambient" else "verdict"
         self._audit_heap(boot, [r["free_heap"] for r in records if r["event"] == kind])
 
     def _audit_heap(self, boot: int, free_bytes: list[int]) -> None:
@@ -228,7 +250,7 @@ class Soak:
             report.counts["faults flagged"] += expected in said
             report.require(expected in said, f"boot {self._boot} did not flag: {expected}")
         if not trip.fault:
-            for verdict in (event for event in events if event["event"] == "verdict"):
+            for verdict in (e for e in events if e["event"] == "verdict" and e["logged"]):
                 named = set(verdict["faults"]) - {self._dead}
                 alarms = set(verdict["alarms"]) & {"dead pump", "no dynamics"}
                 report.counts["cycles with no fault injected"] += 1
@@ -276,7 +298,7 @@ class Soak:
 
 def soak(days: int = 90, seed: int = 0, mode: str = "timed") -> Report:
     dice = random.Random(seed)
-    model, board, air = vehicle(mode)
+    model, board, air = vehicle(mode, days)
     uptime_s = 2**30 / 1000 - TICKS_MS_WRAP_AFTER_S
     with SimulatedBoard(board, air, uptime_s=uptime_s) as sim, TemporaryDirectory() as folder:
         sim.install(build_bundle(model, board, sim.interpreter.arch))
@@ -300,7 +322,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--days", type=int, default=90, help="days of eight hours")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--mode", choices=("timed", "ambient"), default="timed")
+    parser.add_argument("--mode", choices=("timed", "ambient", "steady"), default="timed")
     arguments = parser.parse_args()
     if arguments.days < 1:
         parser.error("--days must be at least 1")

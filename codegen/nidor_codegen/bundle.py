@@ -88,7 +88,9 @@ def _sources(model: Model | None, board: Board | None, viper: bool) -> dict[str,
         budget = board.native_budget_bytes if board else DEFAULT_NATIVE_BUDGET_BYTES
         if board and board.wifi:  # Native code takes the radio's RAM, and five times a table's.
             budget = 0
-        native = _native_stages(model, chip, budget - _native_size(firmware, chip))
+        unused = "" if model.trace.steady else f"{PACKAGE}/stillness.py"
+        running = {path: text for path, text in firmware.items() if path != unused}
+        native = _native_stages(model, chip, budget - _native_size(running, chip))
     if model:
         generated["nidor_model.py"] = model_source(model, viper, native)
     return firmware | generated
@@ -102,6 +104,12 @@ def _idle(sources: dict[str, str], model: Model | None, board: Board) -> set[str
         "recorder": not model,
         "steady": steady,
         "onset": not steady and not board.has_valve,
+        "climate": bool(model and model.compensation),
+        "shape": bool(model),
+        "resume": False,
+        "remote": False,
+        "service": False,
+        "wire": False,
         "sinks/app": f"{apps.MODULE}.py" in sources,
     }
     for module in (module for module, imported in is_imported.items() if not imported):
@@ -175,7 +183,14 @@ def build_bundle(
     pairs = zip(sources, footprints, strict=True)
     heap_bytes = sum(footprint.heap_bytes for path, footprint in pairs if path not in idle)
     if model and board:
-        _check_fit(files, board, heap_bytes, sum(functions))
+        try:
+            _check_fit(files, board, heap_bytes, sum(functions))
+        except NidorError:
+            if board.chip not in SHARED_RAM_BYTES or not board.native_budget_bytes:
+                raise
+            # There a forest's native code comes out of the heap, and a table takes a fifth of it.
+            as_tables = board.model_copy(update={"native_budget_bytes": 0})
+            return build_bundle(model, as_tables, arch, app)
     if board and board.wifi:
         heap_bytes += board.wifi.ram_bytes
     return Bundle(sources, files, manifest, sum(functions), heap_bytes, max(functions, default=0))

@@ -17,9 +17,10 @@ def packed(files: dict[str, bytes]) -> dict[str, bytes]:
         offsets[name] = len(modules)
         offsets[name.rpartition("/")[0] or "/"] = 0
         modules += content
-    index = "".join(f" {name}={offset}" for name, offset in offsets.items())
+    start = sum(len(f"{name}={0:7}\n") for name in offsets)
+    index = "".join(f"{name}={offset and start + offset:7}\n" for name, offset in offsets.items())
     reader = f"{PACKAGE}/packed.py"
     return others | {
         f"{PACKAGE}.mpy": compile_source(board_text(reader), reader, BYTECODE),
-        f"{PACKAGE}.pack": f"{index} ".encode() + modules,
+        f"{PACKAGE}.pack": index.encode() + modules,
     }

@@ -1,26 +1,17 @@
-"""The unit on a bench: raw readings to the host, for nidor doctor, record and monitor."""
+"""The unit on a bench: raw readings to the host, for nidor doctor and record."""
 
 import struct
-import time
-from array import array
 
 import nidor_board
 
-from nidor_fw import wire
-from nidor_fw.bench_frames import CUE, EVENT, PRESENT, READING, ROW_NUMBER, ROWS, SHOWN
+from nidor_fw import resume, wire
+from nidor_fw.bench_frames import CUE, FRAME_BYTES, PRESENT, ROW_NUMBER, ROWS
 from nidor_fw.sampler import Sampler
 from nidor_fw.sinks import Sinks
-from nidor_fw.sinks.indicator import SAMPLING, WARMING, Indicator
-from nidor_fw.viper import const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-# As text, a frame of this many fits the UART's 128-byte queue, so sending it does not stall a tick.
-_FRAME_BYTES = const(80)
-_READING_MS = const(250)
-_PHASES = {WARMING: b"warming up", SAMPLING: b"sampling"}
 
 
 class Bench:
@@ -35,6 +26,7 @@ class Bench:
 
     def announce(self, label: str) -> None:
         """Tell whoever is at the rig which sample comes next."""
+        resume.take()  # After a sample, the unit must see its sensors settle afresh.
         self.sinks.handle({"event": "next", "label": label})
         wire.send(PRESENT, label.encode())
 
@@ -43,7 +35,7 @@ class Bench:
         sensors = len(nidor_board.SENSORS)
         sampler = Sampler(self.frontend, sensors, period_us)
         sampler.pause = self.frontend.pause
-        rows = max(1, min(_FRAME_BYTES // (2 * sensors), 250_000 // period_us))
+        rows = max(1, min((FRAME_BYTES - 4) // (2 * sensors), 250_000 // period_us))
         self.frontend.refresh(self.sinks.tick)
         errors_before = self.frontend.bus_errors
         self.context.settle()
@@ -84,39 +76,3 @@ class Bench:
             "failing": self.context.failing() + [name for name, _ in self.sinks.failing()],
             "supply_mv": self.context.supply_mv,
         }
-
-
-class _Remote(Indicator):
-    """Tells the host what the unit is doing, and what the sensors read."""
-
-    name = "monitor"
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._frontend = nidor_board.open_frontend(nidor_board.SENSORS, nidor_board.SIGNAL)
-        self._frontend.refresh(lambda: None)
-        self._levels = array("H", [0] * len(nidor_board.SENSORS))
-        self._sent_ms = time.ticks_ms()
-
-    def show(self, state: int, *lines: str) -> None:
-        wire.send(SHOWN, _PHASES.get(state, b""))
-
-    def tick(self) -> None:
-        """This does read and allocate, four times a second, since exposures are what to watch."""
-        now_ms = time.ticks_ms()
-        passed_ms = time.ticks_diff(now_ms, self._sent_ms)
-        if passed_ms >= _READING_MS:
-            self._sent_ms = now_ms
-            self._frontend.read(self._levels)
-            wire.send(READING, struct.pack(ROW_NUMBER, passed_ms) + bytes(self._levels))
-
-
-def monitor() -> None:
-    """Run the unit's own application, log and all, with the host looking on."""
-    from nidor_fw.app import main
-    from nidor_fw.sinks import console
-
-    more = " early_label early_seconds amounts air_type bmu fault_kinds mixture drift"
-    console.KEYS["verdict"] += more
-    console.say = lambda line: wire.send(EVENT, line.encode())
-    main(lambda: None, [_Remote()])

@@ -2,7 +2,6 @@
 
 from array import array
 
-from nidor_fw import climate
 from nidor_fw.health import estimate, is_unresponsive, screen, shift
 from nidor_fw.responses import ZERO, rescale, respond
 from nidor_fw.verdict import SOUND, STUCK, UNRESPONSIVE
@@ -31,14 +30,24 @@ class Conditioner:
         self.filled = False  # Whether estimates stand in for dead sensors.
         self.limit_pct = 100  # For unknown. It is wider after a correction or an estimate.
         self.correction: "Any" = None  # Set by nidor_fw.calibration.
+        self.patience = 0  # For nidor_fw.stillness. A lone recording is judged as it stands.
         self._climate_gains = array("H", self.responses if model.COMPENSATION else ())
         self._climate_known = False
         self._inputs = array("H", bytes(2 * MAX_PEERS))
         self._expected = array("H", bytes(2 * slots))
-        if model.LEASHES:
-            from nidor_fw.stillness import follow, nothing_kept
+        if model.COMPENSATION:
+            from nidor_fw.climate import absolute_humidity, gain
 
-            self._follow = follow
+            self._absolute_humidity, self._gain = absolute_humidity, gain
+        if model.SCATTERS:
+            from nidor_fw.shape import Shapes
+
+            self._shapes = Shapes(self.faults, slots - 1)
+        if model.LEASHES:
+            from nidor_fw.stillness import excuse, follow, nothing_kept
+
+            self._follow, self._excuse = follow, excuse
+            self._held = bytearray(sensors)
             self._stayed = nothing_kept(sensors)
 
     def set_climate(self, temperature_cc: "int | None", humidity_cpct: "int | None") -> None:
@@ -50,10 +59,10 @@ class Conditioner:
         self._climate_known = True
         per_degree, per_gram = compensation.per_degree, compensation.per_gram
         warmer_cc = max(-4000, min(temperature_cc, 8500)) - compensation.temperature_cc
-        humidity_cg_m3 = climate.absolute_humidity(temperature_cc, humidity_cpct)
+        humidity_cg_m3 = self._absolute_humidity(temperature_cc, humidity_cpct)
         damper_cg = humidity_cg_m3 - compensation.humidity_cg_m3
         for sensor in range(self._sensors):
-            gain = climate.gain(warmer_cc, damper_cg, per_degree[sensor], per_gram[sensor])
+            gain = self._gain(warmer_cc, damper_cg, per_degree[sensor], per_gram[sensor])
             for slot in range(self.slots):
                 self._climate_gains[sensor * self.slots + slot] = gain
 
@@ -70,6 +79,8 @@ class Conditioner:
         """Set `responses` and `faults` for a whole trace. False if too few sensors work."""
         self.accused_quiet = False
         suspects = self._screen(trace, self.slots - 1)
+        if self._model.SCATTERS:
+            suspects += self._shapes.screen(trace, self._model.SCATTERS, self._model.LAGS)
         if self._model.LEASHES:
             suspects = self._screen_stillness(trace)
         self._scale(trace)
@@ -95,6 +106,7 @@ class Conditioner:
         )
 
     def _screen_stillness(self, trace: "array[int]") -> int:
+        self._excuse(self.faults, self._held, self.patience)
         return self._follow(
             trace, self._stayed, self._model.LEASHES, self.faults, self._sensors, self.slots + 1
         )

@@ -25,7 +25,7 @@ class Frontend:
     ) -> None:
         self.channels = channels
         self._count = len(channels)
-        self._readings = array("I", [NO_READING] * self._count)
+        self.readings = array("I", [NO_READING] * self._count)
         self._table = log_table()
         self._plans = array("I")
         self._owners = [converters[channel[0]] for channel in channels]
@@ -40,7 +40,7 @@ class Frontend:
 
     def read(self, levels: "array[int]") -> None:
         """Fill one level a sensor. It neither allocates nor raises."""
-        readings = self._readings
+        readings = self.readings
         for converter in self._converters:
             converter.read(readings)
         to_levels(readings, levels, self._plans, self._table, self._count)
@@ -49,7 +49,12 @@ class Frontend:
     def bus_errors(self) -> int:
         return sum(converter.errors for converter in self._converters)
 
+    def scales(self) -> "list[tuple[float, float]]":
+        """For nidor_fw.channels."""
+        pairs = zip(self._owners, self.channels)
+        return [(owner.uv_per_unit, 0 if owner.sensor else channel[4]) for owner, channel in pairs]
+
     def pin_uv(self, sensor: int) -> "int | None":
         """The sensor's last reading, as microvolts at the converter; None if that was silent."""
-        reading = self._readings[sensor]
+        reading = self.readings[sensor]
         return None if reading == NO_READING else round(reading * self._owners[sensor].uv_per_unit)

@@ -1,9 +1,12 @@
 """What must go on between readings: the watchdog, the sinks and the context."""
 
+import sys
 import time
 
 import machine
 
+from nidor_fw.channels import Channels, count
+from nidor_fw.cycle import EARLY
 from nidor_fw.sampler import Sampler
 from nidor_fw.viper import const
 
@@ -20,6 +23,16 @@ WATCHDOG_MS = const(20_000)
 _STEP_MS = const(125)  # Often enough to draw the LED's blinks.
 _CHORE_GAP_MS = const(40)  # So that chores cannot starve a fast sampler.
 _STEP_AND_CHORES_US = const(150_000)
+# The channels are judged over at least so many readings, and so long.
+_CHANNEL_TICKS = const(64)
+_CHANNEL_US = const(25_000_000)
+
+
+def unload(*names: str) -> None:
+    """Give back the RAM of modules that were needed for a while."""
+    for name in names:
+        if sys.modules.pop("nidor_fw." + name, None):
+            delattr(sys.modules["nidor_fw"], name)
 
 
 class Housekeeping:
@@ -51,17 +64,33 @@ class Housekeeping:
 
 
 class UnitSampler(Sampler):
-    """A sampler that does the housekeeping while it waits."""
+    """A sampler that does the housekeeping while it waits, and names the channels that misread."""
 
     def __init__(self, frontend: "Frontend", model: "Any", housekeeping: Housekeeping) -> None:
         super().__init__(frontend, len(model.SENSORS), model.PERIOD_US)
         self._housekeeping = housekeeping
         self._refresh = frontend.refresh
         self.pause = housekeeping.pause = frontend.pause
+        self._readings = frontend.readings
+        self._channels = Channels(frontend.scales())
+        self._counted = 0
 
     def start(self) -> None:
         self._refresh(self._housekeeping.step)
         super().start()
+
+    def feed(self, listener: "Any") -> int:
+        """What the raw readings show is named, but changes no label: the nose judges the trace."""
+        news = super().feed(listener)
+        if news > EARLY:
+            channels = self._channels
+            if self._counted >= max(_CHANNEL_TICKS, _CHANNEL_US // self.period_us):
+                channels.judge(self._counted, self._readings)
+                self._counted = 0
+            faults = listener.watch.faults
+            for sensor in range(self.sensors):
+                faults[sensor] = channels.states[sensor] or faults[sensor]
+        return news
 
     def tick(self) -> None:
         self._housekeeping.step()
@@ -69,3 +98,5 @@ class UnitSampler(Sampler):
             self.pause(_STEP_MS)
             self._housekeeping.step()
         super().tick()
+        count(self._channels.words, self._readings, self.raw, self.sensors)
+        self._counted += 1

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 MIN_PURGE_S = const(2)  # The sinks and the context get their turn in the purge.
 _LONGEST_COUNT_S = const(86_400)
+# In calm air a quiet converter often reads one value for a whole steady window, but not for long.
+_STUCK_WINDOWS = const(100)
 
 
 class Loop:
@@ -65,6 +67,7 @@ class Loop:
         self.warm = True
         if self.cycle.slider:
             self._drift = self.cycle.nose.drift[0]
+            self.cycle.nose.conditioner.patience = _STUCK_WINDOWS
             self.cycle.start()
         if self.ambient:
             self.ambient.begin()

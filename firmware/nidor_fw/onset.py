@@ -11,11 +11,13 @@ from nidor_fw.cycle import AIR, EARLY, NOTHING, ONSET, READY, VERDICT
 from nidor_fw.despike import LEAD_TICKS
 from nidor_fw.log_format import AMBIENT_S
 from nidor_fw.trace import BASELINE, EXTREME, FIRST_BIN, Trace
+from nidor_fw.verdict import LABEL
 from nidor_fw.viper import const
 from nidor_fw.window import TOP_LEVEL, Window
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from nidor_fw.app import Unit
     from nidor_fw.cycle import Cycle
 
     Onset = tuple[bytes, int, int, int, int, int]  # That of nidor_fw.tables.
@@ -329,3 +331,29 @@ class Tracker:
                 self._extreme = level
             total += level
         return (total + count // 2) // count
+
+
+def follow(unit: "Unit", ambient: Ambient) -> None:
+    """Run a unit for good."""
+    loop = unit.loop
+    start_s = onset_s = unit.events.uptime_s()
+    while True:
+        news = unit.sampler.feed(loop)
+        now_s = unit.events.uptime_s()
+        unit.housekeeping.exposing = unit.cycle.exposing
+        if news == ONSET:
+            unit.begin_sampling()
+            unit.sampler.late_ticks = 0
+            onset_s = now_s - loop.seconds(ambient.lead_ticks)
+        elif news == EARLY:
+            unit.events.early()
+        elif news == VERDICT:
+            unit.record(onset_s)
+        elif news == READY:
+            unit.events.emit("passed")
+        else:
+            air_type = unit.cycle.nose.verdict[LABEL] if unit.model.MAP_OF_LEVELS else None
+            unit.events.changes()
+            unit.events.ambient(start_s, loop.window.means, air_type, ambient.smelling)
+            unit.save_memory()
+            start_s = now_s

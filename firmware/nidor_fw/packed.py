@@ -3,7 +3,8 @@
 littlefs gives every file whole blocks of 4 kB, and gets slower with each name in a folder. Dozens
 of small modules, twice over, would take a tenth of the log's room.
 
-The file is a line of " /name=offset" entries and then the .mpy files. A folder's offset is 0.
+The file has a line of "/name=offset" for each entry, an empty line, and then the .mpy files. A
+folder's offset is 0.
 """
 
 import errno
@@ -22,15 +23,13 @@ class _Pack:
         self.path = path
 
     def _offset(self, name: str) -> int:
-        """From the start of the file. The index is read each time, to keep it out of RAM."""
+        """The index is read each time, and by lines: a running unit's heap has no large gaps."""
+        name += "="
         with open(self.path) as file:
-            index = file.readline()
-        at = index.find(" " + name + "=")
-        if at < 0:
-            raise OSError(errno.ENOENT)
-        at += len(name) + 2
-        offset = int(index[at : index.find(" ", at)])
-        return offset and offset + len(index) - 1
+            while (line := file.readline()) != "\n":
+                if line.startswith(name):
+                    return int(line[len(name) :])
+        raise OSError(errno.ENOENT)
 
     def mount(self, read_only: bool, make: bool) -> None:
         pass

@@ -4,6 +4,7 @@ Only a unit that runs such a model loads this.
 """
 
 from nidor_fw.trace import FIRST_BIN
+from nidor_fw.verdict import LABEL
 from nidor_fw.viper import const
 from nidor_fw.window import Window
 
@@ -11,6 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
 
+    from nidor_fw.app import Unit
     from nidor_fw.trace import Trace
 
 _LEAST_GAP_US = const(1_000_000)  # Between verdicts, however short the bins are.
@@ -18,6 +20,7 @@ _LEAST_GAP_US = const(1_000_000)  # Between verdicts, however short the bins are
 RECORD_S = const(360)
 FIRST_RECORDS = const(3)  # Saved up at a boot.
 _MOST_SAVED = const(20)
+_HEALTH_GAP_S = const(60)
 
 
 class Slider:
@@ -69,3 +72,24 @@ class Slider:
         self._saved_ticks -= self._record_ticks
         self._logged, self._unlogged_ticks = label, 0
         return True
+
+
+def follow(unit: "Unit") -> None:
+    """Run a unit for good. The sinks hear of every change of label, and the log of some."""
+    loop, nose, context, events = unit.loop, unit.cycle.nose, unit.context, unit.events
+    window_s, told, checked_s = loop.seconds(unit.model.BIN_ENDS[-1]), None, 0
+    unit.outputs.valve(True)
+    while True:
+        nose.set_climate(context.temperature_cdeg, context.humidity_cpct)
+        unit.sampler.feed(loop)
+        now_s = events.uptime_s()
+        # A sensor that is stood in for changes no label, and the next record may be far off.
+        if now_s >= checked_s + _HEALTH_GAP_S:
+            checked_s = now_s
+            events.changes()
+        if loop.for_log:
+            unit.record(now_s - window_s)
+            unit.sampler.late_ticks = 0
+        elif nose.verdict[LABEL] != told:
+            events.verdict(now_s - window_s, for_log=False)
+        told = nose.verdict[LABEL]

@@ -7,7 +7,7 @@ sensor does not keep that very value while the air changes for the others.
 from array import array
 
 from nidor_fw.trace import FIRST_BIN
-from nidor_fw.verdict import STUCK
+from nidor_fw.verdict import SOUND, STUCK
 from nidor_fw.viper import const, micropython, ptr8, ptr16, skip
 
 _TOP_LEVEL = const(0xFFFF)
@@ -57,3 +57,11 @@ def follow(
         trace = skip(trace, slots)
         kept = skip(kept, _WORDS)
     return count
+
+
+def excuse(faults: bytearray, held: bytearray, patience: int) -> None:
+    """Clear each sensor that has not yet looked stuck in more than `patience` windows in a row."""
+    for sensor in range(len(faults)):
+        held[sensor] = min(held[sensor] + 1, 255) if faults[sensor] == STUCK else 0
+        if 0 < held[sensor] <= patience:
+            faults[sensor] = SOUND

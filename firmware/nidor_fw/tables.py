@@ -130,6 +130,8 @@ class Tables(NamedTuple):
     COMPENSATION: Compensation | None
     LIMITS: Words  # For each sensor, those of nidor_fw.health. Empty if sensors are not checked.
     LEASHES: Words  # For each sensor of a steady model, that of nidor_fw.stillness.
+    SCATTERS: tuple[int, ...]  # With LAGS, each sensor's limits for nidor_fw.shape; or none.
+    LAGS: tuple[int, ...]
     FAINTEST_EXTREMES: int  # A smaller sum of extremes is clean air.
     ESTIMATORS: tuple[Estimator, ...]
     CURVE: Words  # The knots that compress responses.

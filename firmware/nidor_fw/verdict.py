@@ -36,15 +36,18 @@ OPEN = const(1)
 SHORTED = const(2)
 STUCK = const(3)
 UNRESPONSIVE = const(4)
-_FAULT_NAMES = ("sound", "open", "shorted", "stuck", "unresponsive")
-# Only a unit's watch finds these, over many cycles.
+NOISY = const(5)
+# Only a running unit finds these, in raw readings or over many cycles.
+INTERMITTENT = const(6)
+NO_REPLY = const(7)
+_FAULT_NAMES = "sound,open,shorted,stuck,unresponsive,noisy,intermittent,no reply"
 SATURATED = const(14)
 DRIFTING = const(15)
 
 
 def fault_name(code: int) -> str:
-    if code < len(_FAULT_NAMES):
-        return _FAULT_NAMES[code]
+    if code <= NO_REPLY:
+        return _FAULT_NAMES.split(",")[code]
     return {SATURATED: "saturated", DRIFTING: "drifting"}.get(code, "faulty")
 
 

@@ -13,7 +13,7 @@ from nidor_fw.log_format import (
     UNSETTLED,
 )
 from nidor_fw.trace import EXTREME, FIRST_BIN, Trace
-from nidor_fw.verdict import DRIFTING, OPEN, SATURATED, SHORTED, SOUND, STUCK, UNRESPONSIVE
+from nidor_fw.verdict import DRIFTING, NOISY, OPEN, SATURATED, SHORTED, SOUND, STUCK, UNRESPONSIVE
 from nidor_fw.viper import const
 from nidor_fw.window import TOP_LEVEL, Window
 
@@ -96,7 +96,7 @@ class Watch:
             calm = abs(step) <= _SETTLED_LEVELS
             self._calm_windows[sensor] = min(self._calm_windows[sensor] + 1, 255) * calm
             drifts = self._calm_windows[sensor] < _SETTLED_WINDOWS and not restless_air
-            moving += drifts
+            moving += drifts and self.faults[sensor] != NOISY  # No wait will settle that.
             # A cold sensor may start at a rail, so only a whole window there is a fault.
             self.faults[sensor] = _rail(mean) or DRIFTING * (drifts and overdue)
         warm = 2 * moving < self._sensors if overdue else not moving

@@ -5,7 +5,7 @@ import pytest
 from nidor.signal.projection import quantize
 from nidor.simulation.board.air import RecordedAir
 from nidor_codegen.bundle import build_bundle
-from nidor_codegen.firmware import _constants
+from nidor_codegen.firmware import _constants, board_text
 from nidor_codegen.model.sections import Map
 from tests.support.boards import EVERY_OPTION
 from tests.support.field import events, exhaust_air, installed_unit, store_of, vehicle_board
@@ -18,12 +18,12 @@ SPY = """
 import sys
 sys.path.insert(0, "/nidor/a")
 import json, nidor_board
-from nidor_fw.sinks.indicator import Indicator
-class Spy(Indicator):
+DISPLAY
+class Spy(Display):
     def show(self, state, *lines):
         print(json.dumps({"event": "shown", "state": STATE_NAMES.get(state), "lines": lines}))
-nidor_board.open_sinks = lambda: [Spy()]
-""".replace(
+nidor_board.open_sinks = lambda: [Spy(None)]
+""".replace("DISPLAY", board_text("nidor_fw/sinks/display.py")).replace(
     "STATE_NAMES",
     repr({_constants("nidor_fw.sinks.indicator")[n]: n for n in ("FAULT", "LOG_FULL")}),
 )

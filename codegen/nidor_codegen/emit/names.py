@@ -1,7 +1,7 @@
 """Fewer names in the compiled firmware, since a board keeps every distinct one in RAM.
 
-Parameters and private attributes become `_0`, `_1` and so on, which all modules share. Functions
-keep their names, for tracebacks.
+Parameters, private attributes and private methods become `_0`, `_1` and so on, which all modules
+share. Other functions keep their names, for tracebacks.
 """
 
 import ast
@@ -57,6 +57,8 @@ def _attributes(module: ast.Module, name: str) -> list[str]:
                     match node:
                         case ast.Attribute(ast.Name("self"), key, ast.Store()) if key[0] == "_":
                             found.append(key)
+                        case ast.FunctionDef(key) if key[0] == "_" != key[1]:
+                            found.append(key)
                 return list(dict.fromkeys(found))
     return []
 
@@ -67,6 +69,12 @@ def _numbered_attributes(module: ast.Module, owner: ast.ClassDef) -> Iterator[Re
         match node:
             case ast.Attribute(ast.Name("self"), name) if name in attributes:
                 yield node, f"self._{attributes.index(name)}"
+            case ast.FunctionDef(name) if name in attributes:
+                start = node.col_offset + len("def ")
+                place = ast.Name(
+                    name, lineno=node.lineno, col_offset=start, end_col_offset=start + len(name)
+                )
+                yield place, f"_{attributes.index(name)}"
 
 
 @cache

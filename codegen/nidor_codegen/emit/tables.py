@@ -190,6 +190,8 @@ def tables_of(model: Model) -> tables.Tables:
         COMPENSATION=tables.Compensation(**climate.model_dump()) if climate else None,
         LIMITS=_words((*s.baseline, *s.exposure, *s.rest, s.quiet) for s in limits),
         LEASHES=array("H", (health.leashes or ()) if health else ()),
+        SCATTERS=tuple(s.shape[0] for s in limits if s.shape),
+        LAGS=tuple(s.shape[1] for s in limits if s.shape),
         FAINTEST_EXTREMES=health.faintest_extremes if health else 0,
         ESTIMATORS=tuple(map(_estimator, health.estimators)) if health else (),
         CURVE=array("H", novelty.curve if novelty else ()),

@@ -68,6 +68,7 @@ class Limits(Checked):
     exposure: tuple[Level, Level]
     rest: tuple[Level, Level]  # Where it has read one value only. Reversed if it never has.
     quiet: Level  # A smaller swing is suspect.
+    shape: tuple[Level, Level] | None = None  # The most scatter and lag of nidor_fw.shape.
 
     @property
     def trained(self) -> tuple[int, int]:
@@ -98,6 +99,7 @@ class Health(Checked):
 
     def require_fit(self, sensors: int, slots: int) -> None:
         require(len(self.limits) == sensors, "health must have limits for each sensor")
+        require(len({s.shape is None for s in self.limits}) < 2, "a sensor has no limits of shape")
         require(not self.leashes or len(self.leashes) == sensors, "a sensor has no leash")
         if not self.estimators:
             require(not any(limits.quiet for limits in self.limits), "quiet needs estimators")

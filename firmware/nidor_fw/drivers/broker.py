@@ -128,9 +128,11 @@ class Broker:
         """Home Assistant's discovery. A broker that forbids it may still take the records."""
         self._file.seek(0)
         self._file.readline()
-        while line := self._file.readline().decode().replace(UNIT_MARK, self.unit):
-            topic, line = line.split(" ", 1)
-            yield from self._offer(topic, line, True)
+        # As bytes, since the heap has few gaps that can take a copy of a line.
+        while line := self._file.readline().replace(UNIT_MARK.encode(), self.unit.encode()):
+            topic, line = line.split(b" ", 1)
+            yield from self._offer(topic.decode(), line, True)
+            line = b""
 
     def close(self) -> None:
         """Without a goodbye, so that the broker publishes the will."""

@@ -1,12 +1,15 @@
-"""A line of JSON for whoever is on the port."""
+"""A line of JSON for whoever is on the port, and an ear for a host's requests."""
 
 import json
+import select
+import sys
 
 from nidor_fw.sinks import Sink
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
     from nidor_fw.sinks import Event
 
@@ -31,6 +34,13 @@ say: "Callable[[str], None]" = print  # For `nidor monitor`, the lines go in fra
 class Console(Sink):
     name = "console"
 
+    def __init__(self, unit: "Any") -> None:
+        self.standing: dict[str, str] = {}  # The last line on each state, for a host that is late.
+        self._unit = unit
+        self.port = select.poll()
+        self.port.register(sys.stdin, select.POLLIN)
+        self._remote: Any = None
+
     def handle(self, event: "Event") -> None:
         kind = event["event"]
         if kind in KEYS:
@@ -38,4 +48,17 @@ class Console(Sink):
             if kind == "verdict":
                 line["estimates"] = event["amounts"]
                 line["bounds"] = event["bounds"]
-            say(json.dumps(dict(line, event=kind)))
+            text = json.dumps(dict(line, event=kind))
+            if kind in "health parts app network":
+                self.standing[kind] = text
+            say(text)
+
+    def tick(self) -> None:
+        """Until a host speaks, this allocates nothing."""
+        if not self._remote:
+            for _ in self.port.ipoll(0):
+                from nidor_fw.remote import Remote
+
+                self._remote = Remote(self._unit, self)
+        if self._remote:
+            self._remote = self._remote.tend()

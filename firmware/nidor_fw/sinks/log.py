@@ -105,6 +105,10 @@ class Log(Sink):
         event["log"] = {"records": log.number, "unlogged": log.state["unlogged"], "space": space}
         event["log"]["segment"] = log.serial
 
+    def state(self) -> "tuple[FieldLog, bool]":
+        """The log, and whether its last write failed."""
+        return self._log, self._cut_off or not (self._log.keeping or self._log.space == FULL)
+
     def _reopen(self, *, count_lost: bool) -> None:
         """An exception may have come between a write and its count, so the flash is asked again."""
         log = FieldLog()

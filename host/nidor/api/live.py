@@ -163,9 +163,9 @@ def monitor(
     verdicts: Annotated[int | None, Help("Stop after this many.", min=1)] = None,
     stream: Annotated[bool, Help("Give only the events, each as a line of JSON at once.")] = False,
 ) -> Iterator["Watch"]:
-    """Show a unit's live curves and verdicts. It goes on logging meanwhile."""
+    """Show a unit's live curves and verdicts. It is not stopped or restarted."""
     from nidor.api.watch import Watch
-    from nidor.device.link import Link
+    from nidor.device.monitor import watched
 
-    with Link(port) as link:
-        yield Watch(link, seconds, verdicts, stream)
+    with watched(port) as (source, facts):
+        yield Watch(source, facts, seconds, verdicts, stream)

@@ -7,6 +7,7 @@ from nidor import progress
 from nidor.api.results import Document
 from nidor.device.history import History as History
 from nidor.device.link import Link
+from nidor.device.listener import Listener
 from nidor.device.monitor import Monitor
 from nidor.device.network import advice
 
@@ -18,12 +19,20 @@ def _now() -> str:
 
 
 class Watch(Monitor):
-    """Iterate over it for each event that the unit reports, and None for each new reading."""
+    """Iterate over it for each event that the unit reports, and None for each new reading.
+
+    At a None, `readings()` has that reading and `time_s` its time, by the unit's clock.
+    """
 
     def __init__(
-        self, link: Link, seconds: float | None, verdicts: int | None, stream: bool = False
+        self,
+        source: Listener | Link,
+        facts: Document,
+        seconds: float | None,
+        verdicts: int | None,
+        stream: bool = False,
     ) -> None:
-        super().__init__(link)
+        super().__init__(source, facts)
         self._limits = seconds, verdicts
         self.stream = stream  # Then there are only events, each with this computer's time.
 

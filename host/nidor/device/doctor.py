@@ -1,6 +1,7 @@
 """Checks a unit from its port to each of its sensors, and says what to fix."""
 
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -19,23 +20,24 @@ from nidor.device.report import Report
 from nidor.device.resources import Resources, measure_resources
 from nidor.device.status import SPACE_TROUBLES
 from nidor.device.upload import Uploader
-from nidor.signal.levels import TOP_LEVEL, from_levels
+from nidor.signal.levels import from_levels
 from nidor_codegen.board.schedule import READING_SHARE
 from nidor_codegen.bundle import WORKING_HEAP_BYTES
 from nidor_codegen.errors import Option
 from nidor_codegen.layout import slot_folder
 from nidor_codegen.parts import OPTIONAL_PARTS
+from nidor_fw.channels import Channels, count
+from nidor_fw.levels import NO_READING
+from nidor_fw.verdict import fault_name
 
 Severity = Literal["ok", "warning", "fault"]
 
 _PERIOD_US = 20_000
 _RESTART_AFTER_S = 60
 _LOOKS = 4
-# A classic ESP32's own converter scatters by up to about 15 mV.
-_NOISY_V = 0.03
 _WARMING_PCT_A_MINUTE = 2.0
 _SIGNIFICANT = 4  # Standard errors.
-_OFTEN = 0.02  # A lone spike is for the spike filter.
+_OFTEN = 0.02
 _CROWDED = 0.75  # Of the ceiling.
 _FAINT = 1.3  # Times the floor.
 
@@ -49,15 +51,16 @@ _ADVICE = {
     "resistor or a stronger divider.",
     "intermittent": "Look for a loose socket or jumper.",
     "stuck": "Check that the wire goes to the sensor, and not to a fixed voltage.",
-    "noisy": "Put 100 nF from the input to ground, shorten the wire, and join the grounds at "
-    "one point.",
+    "flat": "A quiet converter can do that. If a smell does not move it, check the wire.",
+    "noisy": "If the input floats, connect it. Otherwise put 100 nF from it to ground, shorten the "
+    "wire, and join the grounds at one point.",
     "warming": "Leave it powered in clean air: a few minutes after a smell, half an hour from "
     "cold, or days if the sensor is new.",
     "near ceiling": "A strong smell will saturate it. Fit a smaller load resistor.",
     "near floor": "Cleaner air will read as an open sensor. Fit a larger load resistor, or read "
     "an MQ module through an ADS1115.",
 }
-_FAULTS = ("no reply", "open", "shorted", "saturated", "intermittent", "too cold")
+_DIGITAL_FAULTS = ("no reply", "open", "saturated", "intermittent", "too cold")
 _SCAN = "b._i2c().scan() if hasattr(b, '_i2c') else None"  # Bench has imported the board as b.
 
 
@@ -207,29 +210,53 @@ def _look(bench: Bench, seconds: float) -> Iterator[Finding]:
     facts = bench.inspect()
     is_missing = None in facts["pins_uv"] or facts["failing"]
     facts["i2c"] = bench.link.evaluate(_SCAN) if is_missing else None
+    limits = [_limits(facts, index) for index in range(len(bench.rig.sensors))]
+    faults = channel_faults(stream.levels, limits, facts["pins_uv"])
     for index, (sensor, socket) in enumerate(zip(bench.rig.sensors, bench.rig.inputs, strict=True)):
-        state, detail, advice = _channel(stream, facts, index)
-        severity: Severity = "fault" if state in _FAULTS else "ok" if state == "ok" else "warning"
+        state, detail, advice = _channel(stream, facts, index, limits[index], faults[index])
+        is_fault = faults[index] or state in _DIGITAL_FAULTS
+        severity: Severity = "fault" if is_fault else "ok" if state == "ok" else "warning"
         subject = sensor if sensor.partition("-")[0] == socket else f"{sensor} on {socket}"
         yield Finding(subject, severity, state, detail, advice)
     yield _timing(stream)
     yield from _other_parts(stream, facts)
 
 
-def _channel(stream: Stream, facts: dict[str, Any], index: int) -> tuple[str, str, str]:
+def _limits(facts: dict[str, Any], index: int) -> ChannelLimits | None:
+    """None for a digital sensor, which the firmware of nidor 0.1 does not know."""
+    if "digital" in facts and facts["digital"][index]:
+        return None
+    floor_uv, ceiling_uv, supply_uv, ratio, load_ohm = facts["circuits"][index]
+    return ChannelLimits(floor_uv / 1e6, ceiling_uv / 1e6, supply_uv / 1e6, ratio, load_ohm)
+
+
+def channel_faults(
+    levels: NDArray[np.uint16],
+    limits: Sequence[ChannelLimits | None],
+    last_uv: Sequence[int | None],
+) -> list[str]:
+    """What a running unit would call each channel, from rows of voltage levels; "" if sound."""
+    channels = Channels([(1, 1e6 * each.supply_v if each else 0) for each in limits])
+    ratios = [each.divider_ratio if each else np.inf for each in limits]
+    pins_uv = np.rint(1e6 * from_levels(levels * ~at_rail(levels), "volts") / ratios).astype(int)
+    for readings, row in zip(pins_uv.tolist(), levels.tolist(), strict=True):
+        count(channels.words, readings, row, len(limits))
+    channels.judge(len(levels), array("I", [NO_READING if uv is None else uv for uv in last_uv]))
+    return [fault_name(state) if state else "" for state in channels.states]
+
+
+def _channel(
+    stream: Stream, facts: dict[str, Any], index: int, limits: ChannelLimits | None, fault: str
+) -> tuple[str, str, str]:
     """Its state, the evidence, and what to do."""
-    levels, last_uv = stream.levels[:, index], facts["pins_uv"][index]
-    circuit = facts["circuits"][index]
-    # The firmware of nidor 0.1 knows no digital sensor.
-    if chip := "digital" in facts and facts["digital"][index]:
+    levels = stream.levels[:, index]
+    if not limits:
+        chip, in_volts = digital.Chip(*facts["digital"][index]), bool(facts["circuits"][index])
         state, detail = digital.diagnose_digital(
-            stream.time_s, levels, digital.Chip(*chip), bool(circuit), last_uv is None, facts["i2c"]
+            stream.time_s, levels, chip, in_volts, facts["pins_uv"][index] is None, facts["i2c"]
         )
         return state, detail, (_ADVICE | digital.ADVICE).get(state, "")
-    *limits_uv, ratio, load_ohm = circuit
-    floor_v, ceiling_v, supply_v = (limit / 1e6 for limit in limits_uv)
-    limits = ChannelLimits(floor_v, ceiling_v, supply_v, ratio, load_ohm)
-    state, detail = diagnose(stream.time_s, levels, limits, last_uv)
+    state, detail = diagnose(stream.time_s, levels, limits, fault)
     return state, detail + _bus_note(facts) * (state == "no reply"), _ADVICE.get(state, "")
 
 
@@ -238,17 +265,19 @@ def _bus_note(facts: dict[str, Any]) -> str:
 
 
 def diagnose(
-    time_s: NDArray[np.float64],
-    levels: NDArray[np.uint16],
-    limits: ChannelLimits,
-    last_uv: int | None,
+    time_s: NDArray[np.float64], levels: NDArray[np.uint16], limits: ChannelLimits, fault: str
 ) -> tuple[str, str]:
-    """The state of one channel and the evidence, from its voltage levels in clean air."""
+    """A channel's fault, or else any warning, and the evidence, from its levels in clean air."""
     railed = at_rail(levels)
-    if railed.mean() > 0.5:
-        return _rail(bool(np.median(levels[railed]) == TOP_LEVEL), limits, last_uv)
-    if railed.mean() > _OFTEN:
-        return "intermittent", f"{railed.mean():.0%} of readings are out of range or missing"
+    at_a_rail = {
+        "no reply": "its converter does not answer",
+        "open": f"at or under {limits.floor_v:.3f} V, the least that can be read",
+        "shorted": f"{limits.supply_v:.3f} V, the whole supply",
+        "saturated": f"at or over {limits.ceiling_v:.3f} V, the most that can be read",
+        "intermittent": f"{railed.mean():.0%} of readings are out of range or missing",
+    }
+    if fault in at_a_rail:
+        return fault, at_a_rail[fault]
     volts = from_levels(levels[~railed], "volts") / limits.divider_ratio
     rest_v = float(np.median(volts))
     drift_v_s, error_v_s, noise_v = _trend(time_s[~railed], volts)
@@ -257,9 +286,9 @@ def diagnose(
     if limits.load_ohm:
         detail += f", {limits.load_ohm * (limits.supply_v / rest_v - 1) / 1000:.1f} kohm"
     if np.ptp(volts) == 0:
-        return "stuck", f"every reading is {rest_v:.3f} V"
-    if noise_v > _NOISY_V:
-        return "noisy", detail
+        return fault or "flat", f"every reading is {rest_v:.3f} V"
+    if fault:
+        return fault, detail
     if abs(drift_pct) > _WARMING_PCT_A_MINUTE and abs(drift_v_s) > _SIGNIFICANT * error_v_s:
         return "warming", f"{detail}, moving {drift_pct:+.1f}% a minute"
     if rest_v > _CROWDED * limits.ceiling_v:
@@ -267,16 +296,6 @@ def diagnose(
     if rest_v < _FAINT * limits.floor_v:
         return "near floor", f"{detail}; the bottom is {limits.floor_v:.3f} V"
     return "ok", detail
-
-
-def _rail(high: bool, limits: ChannelLimits, last_uv: int | None) -> tuple[str, str]:
-    if last_uv is None:
-        return "no reply", "its converter does not answer"
-    if not high:
-        return "open", f"at or under {limits.floor_v:.3f} V, the least that can be read"
-    if last_uv / 1e6 >= 0.99 * limits.supply_v:
-        return "shorted", f"{last_uv / 1e6:.3f} V, the whole supply"
-    return "saturated", f"at or over {limits.ceiling_v:.3f} V, the most that can be read"
 
 
 def _trend(time_s: NDArray[np.float64], volts: NDArray[np.float64]) -> tuple[float, float, float]:
@@ -299,9 +318,9 @@ def _timing(stream: Stream) -> Finding:
         (stream.bus_errors, "bus errors", "Shorten the converters' wires and check the pull-ups."),
         (often_late, "late readings", "Lower the rate."),
     )
-    for count, what, advice in troubles:
-        if count:
-            return Finding("sampling", "warning", "unsteady", f"{count} {what}", advice)
+    for times, what, advice in troubles:
+        if times:
+            return Finding("sampling", "warning", "unsteady", f"{times} {what}", advice)
     return Finding("sampling", "ok", "ok", f"{ticks} readings at {1e6 / stream.period_us:.3g} Hz")
 
 

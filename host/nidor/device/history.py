@@ -13,8 +13,8 @@ from nidor.signal.levels import from_levels
 class History:
     history_s = 360.0
 
-    def __init__(self, sensors: tuple[str, ...], unit: Unit) -> None:
-        self.sensors, self.unit = sensors, unit
+    def __init__(self, sensors: tuple[str, ...], unit: Unit, pedestal: int = 0) -> None:
+        self.sensors, self.unit, self.pedestal = sensors, unit, pedestal
         self.time_s = 0.0  # By the unit's clock.
         self.history: deque[tuple[float, NDArray[np.uint16]]] = deque()
 
@@ -30,7 +30,7 @@ class History:
         return {
             sensor: ("saturated" if level else "open")
             if at_rail(level)
-            else float(from_levels(level, self.unit))
+            else float(from_levels(level, self.unit, self.pedestal))
             for sensor, level in zip(self.sensors, levels, strict=False)
         }
 

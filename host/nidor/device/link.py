@@ -43,7 +43,8 @@ except ImportError:
 _SET_CLOCK = """_set=nidor_board.open_context().set_time({0})
 note_host_time({0})
 print(_set)"""
-_LOADERS_WORDS = (b"nidor: running", b"nidor: rolled back", b"nidor: nothing")
+LOADER_RUNS = "nidor: running"
+_LOADERS_WORDS = (LOADER_RUNS.encode(), b"nidor: rolled back", b"nidor: nothing")
 _MAKE_SAFE = "import nidor_board\nnidor_board.open_outputs().safe()"
 
 
@@ -53,6 +54,17 @@ def event_in(line: str) -> dict[str, Any]:
         if isinstance(event := json.loads(line), dict) and "event" in event:
             return event
     return {"event": "print", "text": line}
+
+
+def frame_in(line: str, port: str) -> tuple[str, bytes] | None:
+    """Its kind and payload, or None if it is damaged."""
+    try:
+        return wire.decode(line)
+    except ValueError as error:
+        if "newer" in str(error):
+            cause = f"The unit on {port} sends frames of a newer nidor."
+            raise NidorError(cause, "Upgrade nidor.") from error
+        return None
 
 
 def chip_family(name: str) -> str:
@@ -191,22 +203,11 @@ class Link:
         for line in self._lines(code, timeout_s):
             if not line.startswith(wire.MARK):
                 continue
-            if frame := self.frame_in(line):
+            if frame := frame_in(line, self.port):
                 yield frame
                 self._repl.line.allow(timeout_s)
             elif not skip_damaged:
                 raise self._damaged()
-
-    def frame_in(self, line: str) -> tuple[str, bytes] | None:
-        """Its kind and payload, or None if it is damaged."""
-        try:
-            return wire.decode(line)
-        except ValueError as error:
-            if "newer" in str(error):
-                raise NidorError(
-                    f"{self._name} sends frames of a newer nidor.", "Upgrade nidor."
-                ) from error
-            return None
 
     def send(self, kind: str, payload: bytes) -> None:
         """Give the running code a frame on its stdin, which holds only 260 unread bytes."""

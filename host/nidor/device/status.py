@@ -1,9 +1,11 @@
 """What a unit holds, in brief. It imports nothing heavy, so that `nidor status` starts at once."""
 
+import json
 from typing import Any
 
 from nidor.device import network
-from nidor.device.link import Link
+from nidor.device.link import Device, Link
+from nidor.device.listener import Listener
 from nidor.device.neighbours import start_obstacle
 from nidor_fw.calibration import PATH as CALIBRATION
 
@@ -20,6 +22,22 @@ SPACE_TROUBLES = {
 
 def unit_status(port: str | None = None) -> dict[str, Any]:
     """`model` is None for a recorder, and `board` too if nidor is not installed."""
+    with Listener(port) as listener:
+        facts = listener.describe(with_log=True)
+    if not facts:
+        return _stopped_status(listener.port)
+    said = {event["event"]: event for event in map(json.loads, facts["events"])}
+    connection = said["network"]["trouble"] or "connected" if "network" in said else "connecting"
+    return _summary(listener.port, facts["device"], facts["manifest"], facts["state"]) | {
+        "calibrated_for": facts["calibrated_for"],
+        "cannot_start": None,
+        "network": connection if facts["radio"] else None,
+        **facts["log"],
+    }
+
+
+def _stopped_status(port: str) -> dict[str, Any]:
+    """Of a board that cannot be asked, which is stopped for it and then started."""
     with Link(port, RESTART_AFTER_S) as link:
         manifest = link.manifest() if link.slot else {}
         obstacle = start_obstacle(link) if link.slot else None
@@ -27,21 +45,28 @@ def unit_status(port: str | None = None) -> dict[str, Any]:
         if link.slot:
             link.start_service()
             log = link.evaluate("status()")
-        return {
-            "port": link.port,
-            "unit": link.device.unit_id,
-            "chip": link.device.chip,
-            "micropython": link.device.version_text,
-            "board": manifest.get("board"),
-            "model": manifest.get("model"),
-            "app": manifest.get("app"),
-            "app_trouble": None,
-            "arch": manifest.get("arch"),
-            "wiring": manifest.get("wiring", {}),
+        return _summary(port, link.device, manifest, link.state) | {
             "calibrated_for": link.run(_CALIBRATED_FOR).strip() or None,
-            "on_trial": "trial" in link.state,
-            "rolled_back": link.state.get("failure"),
             "cannot_start": obstacle and str(obstacle),
             "network": network.last_state(link) if network.has_radio(link) else None,
             **log,
         }
+
+
+def _summary(
+    port: str, device: Device, manifest: dict[str, Any], state: dict[str, Any]
+) -> dict[str, Any]:
+    return {
+        "port": port,
+        "unit": device.unit_id,
+        "chip": device.chip,
+        "micropython": device.version_text,
+        "board": manifest.get("board"),
+        "model": manifest.get("model"),
+        "app": manifest.get("app"),
+        "app_trouble": None,
+        "arch": manifest.get("arch"),
+        "wiring": manifest.get("wiring", {}),
+        "on_trial": "trial" in state,
+        "rolled_back": state.get("failure"),
+    }

@@ -9,17 +9,20 @@ from nidor.data.recording import Dataset, Recording, Unit
 from nidor.simulation.adc import Readings
 from nidor.simulation.dynamics import stream
 
-FAULTS = ("stuck", "open", "short", "noisy", "poisoned")
+FAULTS = ("stuck", "open", "short", "noisy", "floating", "frozen", "poisoned")
 
 # What an open and a shorted sensor read, as multiples of the lowest and highest sound readings.
 _OPEN_OR_SHORT = 100.0
 _SUPPLY_V = 5.0
 _LOOSE_CONTACT = 0.5  # Standard deviation of the logarithm.
 _POISONED_RESPONSE = 0.03
+# A floating input forgets its sensor, and wanders to a new level in these seconds.
+_FLOATING_S = 5.0
+_FLOATING = 0.3  # Standard deviation of the logarithm.
 
 
 def with_fault(dataset: Dataset, sensor: str, kind: str, seed: int = 0) -> Dataset:
-    """A copy of `dataset` in which `sensor` is broken throughout."""
+    """A copy of `dataset` in which `sensor` is broken throughout; or frozen halfway through."""
     if kind not in FAULTS:
         raise NidorError(f"There is no fault {kind!r}.", f"Choose from {', '.join(FAULTS)}.")
     if sensor not in dataset.sensors:
@@ -33,7 +36,15 @@ def with_fault(dataset: Dataset, sensor: str, kind: str, seed: int = 0) -> Datas
     def broken(recording: Recording) -> Recording:
         values = recording.values.copy()
         sound = values[:, column]
-        values[:, column] = rails[kind] if kind in rails else _degraded(sound, kind, random)
+        if kind == "frozen":
+            halfway = (recording.onset + recording.end) // 2
+            sound[halfway:] = sound[halfway]
+        elif kind == "floating":
+            turns_s = np.arange(recording.time_s[0], recording.time_s[-1], _FLOATING_S)
+            wander = np.interp(recording.time_s, turns_s, random.normal(0, _FLOATING, len(turns_s)))
+            sound[:] = sound[0] * np.exp(wander)
+        else:
+            sound[:] = rails[kind] if kind in rails else _degraded(sound, kind, random)
         return replace(recording, values=values)
 
     return replace(dataset, recordings=[broken(recording) for recording in dataset.recordings])

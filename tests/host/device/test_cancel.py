@@ -8,8 +8,7 @@ import pytest
 from nidor import progress
 from nidor.data.folder import DatasetFolder
 from nidor.device.flash import flash
-from nidor.device.link import Link
-from nidor.device.monitor import Monitor
+from nidor.device.monitor import Monitor, watched
 from nidor.device.pull import pull
 from nidor.device.record import Operator, run_campaign
 from nidor.device.record_plan import open_campaign
@@ -19,8 +18,8 @@ from tests.support.device import served
 
 
 def monitor(port, folder):
-    with Link(port) as link:
-        list(Monitor(link).watch())
+    with watched(port) as unit:
+        list(Monitor(*unit).watch())
 
 
 def record(port, folder):

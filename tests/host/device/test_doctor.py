@@ -7,7 +7,7 @@ import pytest
 
 from nidor import api
 from nidor.data.folder import DatasetFolder
-from nidor.device.doctor import ChannelLimits, diagnose, examine
+from nidor.device.doctor import ChannelLimits, channel_faults, diagnose, examine
 from nidor.device.flash import flash
 from nidor.device.link import Link
 from nidor.signal.levels import to_levels
@@ -33,6 +33,11 @@ def reading(rest_v=0.8, noise_v=0.012, slope_v_s=0.0, spikes=0, seed=0):
     return to_levels(2 * volts, "volts")
 
 
+def state_of(levels, beside):
+    fault, _ = channel_faults(np.c_[levels, beside], [LIMITS] * 2, [800_000] * 2)
+    return diagnose(TIME_S, levels, LIMITS, fault)[0]
+
+
 @pytest.mark.parametrize(
     ("levels", "state"),
     [
@@ -46,11 +51,16 @@ def reading(rest_v=0.8, noise_v=0.012, slope_v_s=0.0, spikes=0, seed=0):
     ],
 )
 def test_each_state_of_a_channel(levels, state):
-    assert diagnose(TIME_S, levels, LIMITS, 800_000)[0] == state
+    assert state_of(levels, beside=reading()) == state
+
+
+def test_a_channel_is_stuck_only_if_its_converter_is_too_noisy_to_stand_still():
+    on_the_edge_of_a_code = reading(noise_v=0) + np.random.default_rng(0).integers(2, size=500)
+    assert state_of(reading(noise_v=0), beside=on_the_edge_of_a_code.astype(np.uint16)) == "flat"
 
 
 def test_noise_is_not_taken_for_warming():
-    found = {diagnose(TIME_S, reading(0.3, seed=s), LIMITS, 300_000)[0] for s in range(200)}
+    found = {state_of(reading(0.3, seed=s), reading()) for s in range(200)}
     assert found == {"ok"}
 
 

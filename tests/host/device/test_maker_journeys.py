@@ -19,10 +19,11 @@ UNATTENDED = {"flash": [], "doctor": [], "record": ["--yes"], "monitor": ["--sec
 
 
 def smelt(cli, sim, port, label):
-    """The commonest verdict while jars of `label` drift by. The unit may start amid one."""
+    """The commonest verdict while jars of `label` drift by."""
     with sim.changing_air():
         sim.air.wafts = [recording for recording in sim.air.played if recording.label == label]
-    seen = cli("monitor", "--seconds", 2100, "--port", port.name, "--json").json
+    cli("monitor", "--seconds", 200, "--port", port.name)  # The last jar may still be judged.
+    seen = cli("monitor", "--seconds", 3000, "--port", port.name, "--json").json
     said = [verdict["label"] for verdict in seen["verdicts"]]
     assert set(said) <= {label, "unknown", "clean-air"}
     return max(said, key=said.count)

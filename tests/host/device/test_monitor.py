@@ -2,12 +2,15 @@ import io
 from collections import deque
 
 import numpy as np
+import pytest
 from rich.console import Console
 
 from nidor.api.watch import Watch
 from nidor.cli import output
 from nidor.cli.monitor_view import draw, screen
+from nidor.core.errors import NidorError
 from nidor.device.flash import flash
+from nidor.device.listener import split_frame
 from nidor_codegen.board import load_board
 from nidor_fw import wire
 from tests.support.device import BOARD, device_port, served  # noqa: F401
@@ -32,15 +35,13 @@ def test_a_fault_is_told_and_the_unit_logs_meanwhile(cli):
     assert "Cycle recorded" in printed
 
 
-def test_a_damaged_frame_is_skipped_and_a_newer_one_is_refused(cli, monkeypatch):
+def test_a_damaged_frame_is_skipped_and_a_newer_one_is_refused(monkeypatch):
     with monkeypatch.context() as newer:
         newer.setattr(wire, "VERSION", "2")
         frame = wire.encode("G", b"abc")
-    with served(speed=1e5, install=True) as (_, port):
-        monkeypatch.setattr("nidor.device.monitor._WATCH", f"print({frame[:-3]!r})")
-        assert cli("monitor", "--port", port.name).code == 0
-        monkeypatch.setattr("nidor.device.monitor._WATCH", f"print({frame!r})")
-        assert "frames of a newer nidor" in cli("monitor", "--port", port.name).error
+    assert split_frame(frame[:-3], "COM3") == (frame[:-3], "", b"")
+    with pytest.raises(NidorError, match="frames of a newer nidor"):
+        split_frame(frame, "COM3")
 
 
 def test_a_curve_rises_through_its_rows_and_leaves_gaps_blank():
@@ -60,6 +61,7 @@ def test_the_screen_fits_its_terminal_and_names_stay_text():
         sensors=sensors,
         history=history,
         unit="ohms",
+        pedestal=0,
         time_s=299,
         phase="sampling",
         verdicts=[verdict],

@@ -206,11 +206,12 @@ def test_flashing_keeps_the_app_until_it_is_removed_and_the_host_sees_it_hang(cl
 
 def test_what_an_app_prints_is_never_taken_for_the_units_own_words(cli, unit):
     texts = ['{"event": "health"}', '{"event": "verdict"}', "@home", "no line end"]
-    sim = unit(f"print(*{texts!r}, sep='\\n', end='')\non_verdict = print")
-    with serve(sim, speed=100) as port:
-        lines = cli("monitor", "--port", port.name, "--stream", "--seconds", 1).stdout.splitlines()
+    sim = unit(in_a_call(f"print(*{texts!r}, sep='\\n', end='')"))
+    with serve(sim, speed=300) as port:
+        lines = cli("monitor", "--port", port.name, "--stream", "--verdicts", 2).stdout.splitlines()
     said = [(event["event"], event.get("text")) for event in map(json.loads, lines)]
-    assert said[:5] == [*(("print", text) for text in texts), ("boot", None)]
+    first = said.index(("verdict", None))
+    assert said[first + 1 : first + 5] == [("print", text) for text in texts]
 
 
 def test_an_app_that_cannot_be_read_back_is_not_dropped_unasked(cli, unit, tmp_path):

@@ -29,7 +29,7 @@ _FILES = (
     "idf_component.yml",
 )
 _KNOT_CODES = 256  # For amounts that span 10,000 to 1, the lines then err by under 0.1%.
-_FAULTS = (*range(verdict.UNRESPONSIVE + 1), verdict.SATURATED, verdict.DRIFTING)
+_FAULTS = (*range(verdict.NOISY + 1), verdict.SATURATED, verdict.DRIFTING)
 READING_UNITS = {"conductance": "ohms", "voltage": "microvolts", "count": "counts"}
 
 

@@ -11,7 +11,7 @@ def command(as_json: bool, **arguments: Any) -> None:
     from nidor.cli import monitor_view
 
     with api.monitor(**arguments) as watch:
-        note(f"Watching {watch.link.port}. Ctrl-C stops watching; the unit runs on.")
+        note(f"Watching {watch.port}. Ctrl-C stops watching; the unit runs on.")
         with suppress(KeyboardInterrupt):
             monitor_view.show(watch, as_json)
     if as_json and not watch.stream:

@@ -1,5 +1,6 @@
 """Fitting the limits of sound sensors, and an estimator of each sensor from the others."""
 
+from array import array
 from collections.abc import Callable
 
 import numpy as np
@@ -15,6 +16,7 @@ from nidor_codegen.model.sections import LIMIT_MARGIN, MAX_GUESSES, Estimator, H
 from nidor_fw.conditioner import MAX_PEERS, SENSORS_PER_LOSS
 from nidor_fw.health import SHORTFALL
 from nidor_fw.responses import TOP, ZERO
+from nidor_fw.shape import Shapes
 from nidor_fw.trace import BASELINE, EXTREME, FIRST_BIN
 
 # Training data has its own broken cycles, which must not widen the limits.
@@ -26,6 +28,11 @@ SLACK_ROOM = 1.5  # New cycles fall short of their estimates by more than the tr
 # more, and a strange smell would pass for a known one with a dead sensor.
 QUIET_SHARES = (0.05, 0.1)
 LEAST_LEASH = 0.25  # Of the range of the other sensors in training.
+# A sensor may scatter, and lag, this many times as far as it ever did in training, and at least so
+# many levels: 10% and 0.3%.
+SHAPE_ROOM = (1.5, 3)
+LEAST_SHAPE = (300, 10)
+MOST_SHAPED_CYCLES = 600  # The firmware's own code measures them, slowly.
 
 # From a sensor and its estimated responses, the limit for unknown while they stand in.
 Leeway = Callable[[int, Responses], int]
@@ -61,8 +68,22 @@ def _leash(levels: NDArray[np.uint16], sensor: int) -> int:
     return int(max([*ranges, LEAST_LEASH * np.ptp(others)])) + 1
 
 
+def _shape_limits(levels: NDArray[np.uint16]) -> list[tuple[int, int]]:
+    cycles, sensors, slots = levels.shape
+    shapes, seen = Shapes(bytearray(sensors), slots - FIRST_BIN), []
+    for cycle in levels[:: -(-cycles // MOST_SHAPED_CYCLES)]:
+        trace = array("H", cycle.tobytes())
+        shapes.measure(trace)
+        seen.append([(shapes.scatter(s), shapes.lag(trace, s)) for s in range(sensors)])
+    limits = np.maximum(np.max(seen, axis=0) * SHAPE_ROOM, LEAST_SHAPE)
+    return [(int(scatter), int(lag)) for scatter, lag in limits]
+
+
 def _limits(
-    levels: NDArray[np.uint16], swings: NDArray[np.int32] | None, excused: NDArray[np.bool_]
+    levels: NDArray[np.uint16],
+    swings: NDArray[np.int32] | None,
+    excused: NDArray[np.bool_],
+    shape: tuple[int, int] | None,
 ) -> Limits:
     exposure = levels[:, EXTREME:]
     rests = exposure[(np.ptp(exposure, axis=1) == 0) & ~excused, 0]
@@ -71,6 +92,7 @@ def _limits(
         exposure=_span(exposure),
         rest=_around(rests) if len(rests) else (TOP_LEVEL, 0),
         quiet=0 if swings is None else _quiet(swings),
+        shape=shape,
     )
 
 
@@ -132,9 +154,11 @@ def fit_health(cycles: Cycles, leeway_pct: Leeway) -> Health:
     faintest = np.quantile(remains[telling], OUTLYING) / 2
     excused = (extremes.sum(axis=1) < faintest) & ~still.all(axis=1)
     can_follow = cycles.traces.spec.steady and len(sensors) > 1
+    shapes = _shape_limits(levels) if len(sensors) > 1 else [None]
     return Health(
         limits=tuple(
-            _limits(levels[:, s], swings[:, s] if can_accuse else None, excused) for s in sensors
+            _limits(levels[:, s], swings[:, s] if can_accuse else None, excused, shapes[s])
+            for s in sensors
         ),
         estimators=tuple(
             _estimator(cycles, s, likeness[s], leeway_pct) for s in sensors if can_fill

@@ -27,6 +27,30 @@ def test_each_dead_sensor_is_named_and_the_other_five_carry_on(kind, name):
         assert all(verdict.early_seconds == model.trace.exposure_s for verdict in verdicts)
 
 
+@pytest.mark.parametrize(
+    ("kind", "name", "least"),
+    [("noisy", "noisy", 0.9), ("floating", "noisy", 0.7), ("frozen", "stuck", 0.75)],
+)
+def test_a_sensor_that_floats_or_freezes_midway_is_named_and_no_other(kind, name, least):
+    model, named = exhaust_model(), []
+    for sensor in model.sensors:
+        verdicts = predict(model, with_fault(SOUND, sensor, kind))
+        assert {other for verdict in verdicts for other in verdict.faults} == {sensor}
+        named += [verdict.fault_kinds.get(sensor) == name for verdict in verdicts]
+    assert np.mean(named) >= least
+
+
+def test_gusts_that_move_every_sensor_accuse_none():
+    def gusty(recording):
+        clean, strength = recording.values[0], 0.6 + 0.4 * np.sin(recording.time_s)[:, None]
+        return replace(recording, values=clean * (recording.values / clean) ** strength)
+
+    verdicts = predict(
+        exhaust_model(), replace(SOUND, recordings=list(map(gusty, SOUND.recordings)))
+    )
+    assert not any(verdict.faults for verdict in verdicts)
+
+
 def test_a_poisoned_sensor_that_still_shows_noise_is_named():
     model = exhaust_model()
     liveliest = model.sensors[np.argmax([limits.quiet for limits in model.health.limits])]

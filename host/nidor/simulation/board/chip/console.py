@@ -28,7 +28,8 @@ dry = False  # Running flat out, the host has nothing to send until the next pau
 def _take_input(size: int) -> None:
     global _start, _end, _asked, _heard_real_us, dry
     runtime.read_into(_input, size)
-    _start, _end, _asked, dry = 0, size, False, not size
+    _start, _end = 0, size  # Four at once would allocate a tuple.
+    _asked, dry = False, not size
     _heard_real_us = runtime.real_us()
 
 
@@ -170,6 +171,7 @@ class poll:
         self._events = []
 
     def ipoll(self, timeout_ms: int = -1) -> "list[tuple[Any, int]]":
+        clock.sleep(0)  # A Ctrl-C is raised before the bytes that followed it can be read.
         return self._events if wait_for_input(timeout_ms) else self._none
 
     def poll(self, timeout_ms: int = -1) -> "list[tuple[Any, int]]":
