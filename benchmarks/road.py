@@ -15,7 +15,7 @@ from nidor.signal.readings import resample
 from nidor.signal.scoring import Score, score
 from nidor.signal.stream import stream_verdicts
 from nidor.signal.verdicts import verdicts_of
-from nidor.simulation.board.air import RecordedAir, Rows, Times
+from nidor.simulation.board.air import ROOM, RecordedAir, Rows, Times
 from nidor.simulation.board.simulated import SimulatedBoard
 from nidor.simulation.drive import Drive
 from nidor.simulation.exhaust import simulate_exhaust
@@ -32,6 +32,7 @@ SEED = 7  # The settings were chosen on seeds 0 to 3.
 DRIVES = 5
 # In exposures: the ramp from one recording's last row to the next one's first, and the rest there.
 JOINS = {"end to end": (0.0, 0.0), "jump and rest": (0.0, 1.0), "ramp and rest": (0.3, 1.0)}
+_ON_BOARDS = "ramp and rest"
 _WARM_UP_S = 200
 
 Said = Sequence[tuple[float, str]]  # The start and the label of each verdict.
@@ -59,7 +60,10 @@ class JoinedAir(RecordedAir):
         return np.column_stack([np.interp(times_s, self.time_s, one) for one in self.values.T])
 
     def climate(self, time_s: float) -> tuple[float, float]:
-        return 20.0, 50.0
+        nearest = self._recordings[np.abs(np.subtract(self.onsets_s, time_s)).argmin()]
+        if nearest.temperature_c is None or nearest.humidity_pct is None:
+            return ROOM
+        return nearest.temperature_c, nearest.humidity_pct
 
 
 def on_host(model: Model, air: JoinedAir) -> Said:
@@ -69,8 +73,16 @@ def on_host(model: Model, air: JoinedAir) -> Said:
     return [(verdict.start_s, verdict.label) for verdict in stream_verdicts(model, [levels])]
 
 
-def on_board(model: Model, air: JoinedAir) -> Said:
-    board = load_board("lab-rig" if model.simulated else "esp32-devkit")
+def on_board(name: str, model: Model, air: JoinedAir) -> Said:
+    """With its valve taken off. Other sensors than its own take their places."""
+    board = load_board(name)
+    if not model.simulated and not board.channels[0].is_socket:
+        alike = (channel for channel in board.channels if channel.load_ohm == 10_000)
+        channels = [
+            channel.model_copy(update={"part": None, "name": sensor})
+            for sensor, channel in zip(model.sensors, alike, strict=False)
+        ]
+        board = board.model_copy(update={"channels": tuple(channels)})
     board = board.model_copy(update={"valve": None}).fit(model)
     air.period_s = min(air.period_s, 1 / model.trace.rate_hz)
     with SimulatedBoard(board, air) as sim:
@@ -92,16 +104,17 @@ def labels_of(model: Model, air: JoinedAir, said: Said) -> list[str]:
 
 def _joined_rows(data: Labelled) -> Iterator[Row]:
     by_name, right = {r.name: r for r in data.dataset.recordings}, Counter[str]()
+    boards = ["lab-rig"] if data.dataset.simulated else ["lab-rig", "esp32-devkit"]
     for train, test in data.folds(SEED):
         model, held = fit(data.traces.take(train)), data.traces.take(test)
         right["cut"] += sum(held.labels == [verdict.label for verdict in verdicts_of(model, held)])
         recordings = replace(data.dataset, recordings=[by_name[name] for name in held.names])
-        for place, join in [*((on_host, join) for join in JOINS), (on_board, "ramp and rest")]:
-            air = JoinedAir(recordings, model.trace.exposure_s, join)
-            labels = labels_of(model, air, place(model, air))
-            right[join if place is on_host else "board"] += sum(held.labels == labels)
+        for way in (*JOINS, *boards):
+            air = JoinedAir(recordings, model.trace.exposure_s, way if way in JOINS else _ON_BOARDS)
+            said = on_host(model, air) if way in JOINS else on_board(way, model, air)
+            right[way] += sum(held.labels == labels_of(model, air, said))
     share = {way: count / len(data.y) for way, count in right.items()}
-    for place, ways in (("host", list(JOINS)), ("simulated board", ["board"])):
+    for place, ways in (("host", [*JOINS]), *((f"simulated `{name}`", [name]) for name in boards)):
         worst = min(share[way] for way in ways)
         yield Row(
             f"{data.name}, {place}",

@@ -41,7 +41,7 @@ _LINGER_STEPS = const(600)
 _GUST_STEPS = const(40)  # Air that has not risen for so long is no longer in a plume.
 # For a model that has not learned them.
 USUAL_RISE = const(40)  # A sensor's share, in levels.
-USUAL_AGAIN_PCT = const(50)
+USUAL_AGAIN_PCT = const(50)  # It is also the least for a smell that may have gusts.
 USUAL_KEPT_PCT = const(60)
 
 _BIN = const(7)  # The tracker's own news: a bin is filled, and not the last.
@@ -207,7 +207,7 @@ class Tracker:
             return
         self.elapsed += PARTS
         before = self._above - self._rise(SPAN)  # A second smell must not raise the first's peak.
-        if before > self._peak:
+        if before > self._peak + (self._peak >> 6):  # Nor must noise.
             self._peak = before
             self._peak_at = self.elapsed - SPAN * PARTS
         if self._above >= self._peak - (self._peak >> 4):
@@ -233,7 +233,10 @@ class Tracker:
         elif self._gusty or self.exposing:
             self._gusty = _GUST_STEPS
         if not self._turn:
-            least = max(least, self._standing(turn) // 100 * self._again_pct)
+            # What came at once and has only stayed is a step in the air, and has no gusts.
+            stepped = self._is_brief(self._peak_at) and self.elapsed > 3 * SPAN * PARTS
+            again_pct = max(self._again_pct, 0 if stepped else USUAL_AGAIN_PCT)
+            least = max(least, self._standing(turn) // 100 * again_pct)
         if self._turn and turn <= self._turn:
             self._turn = 0
             self._armed = False

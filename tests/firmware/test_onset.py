@@ -13,7 +13,7 @@ from nidor_fw.trace import Trace
 REST = np.array([30_000, 33_000, 28_000, 35_000])
 SMELL = np.array([2000, 1200, -1500, 100])
 ENDS = (2, 6, 13, 20, 29, 39, 50, 62, 76, 90)
-LEARNED = Onset(bytes([UP, UP, DOWN, UP]), rise=160, again_pct=50, kept_pct=60, lag=0, spare=0)
+LEARNED = Onset(bytes([UP, UP, DOWN, UP]), rise=160, again_pct=5, kept_pct=60, lag=0, spare=0)
 SECONDS = np.arange(1000)[:, None] + 0.5
 
 
@@ -72,6 +72,10 @@ def test_a_short_smell_is_not_whole_and_the_next_is_still_found():
 
 def test_a_short_smell_is_no_false_start_to_a_quick_sensor():
     assert starts(SMELL * (abs(SECONDS - 215) < 15)) == [(200, False)]
+
+
+def test_a_step_in_the_air_does_not_swallow_a_weaker_smell():
+    assert starts(SMELL * (SECONDS > 200) + plume(230, 400, 0.3)) == [(230, True)]
 
 
 def test_a_second_smell_is_found_before_the_first_has_cleared():

@@ -14,7 +14,6 @@ from nidor_fw.onset import (
     MOST_LAG_STEPS,
     MOST_SENSORS,
     SPAN,
-    USUAL_AGAIN_PCT,
     USUAL_KEPT_PCT,
     USUAL_RISE,
 )
@@ -79,7 +78,7 @@ def fit_onset(cycles: Cycles) -> tuple[Onset, float]:
     onset = Onset(
         ways=tuple(ways),
         rise=int(min(rise, TOP_LEVEL)),
-        again_pct=int(np.clip(100 * again, USUAL_AGAIN_PCT, _MOST_PCT)),
+        again_pct=int(np.clip(100 * again, 0, _MOST_PCT)),
         kept_pct=int(np.clip(100 - 100 * lost, -_MOST_PCT, USUAL_KEPT_PCT)),
         clean=tuple(clean_air),
         lag_ms=0,
