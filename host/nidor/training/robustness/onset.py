@@ -1,13 +1,15 @@
 """Learning how a unit with no valve finds the trained smells, and where their exposures start."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from nidor.core.arrays import Floats
 from nidor.data.importer.marks import is_clean_air
-from nidor.signal.ambient import airs_of, first_start
+from nidor.signal.ambient import airs_of, cut, first_start
 from nidor.signal.readings import STEPS_BEFORE
+from nidor.signal.traces import Traces
 from nidor.training.robustness.cycles import Cycles
 from nidor_codegen.model.timing import Onset
 from nidor_fw.onset import (
@@ -93,6 +95,21 @@ def fit_onset(cycles: Cycles) -> tuple[Onset, float]:
     on_time_pct = round(100 * np.mean(strays_s < spec.exposure_s / 10))
     timed = {"lag_ms": round(lag * spec.step_ms), "on_time_pct": on_time_pct}
     jitter_s = _DEVIATIONS * float(np.nanmedian(strays_s))
-    unseen_s = min(_HANDFUL / len(airs), 1) * max(_ROOM * jitter_s, spec.step_ms / 2000)
+    unseen_s = min(_HANDFUL / len(airs), 1) * max(_ROOM * jitter_s, spec.step_ms / 1000)
     # The cuts at the mark hold much of that scatter already, and all of it would let strangers in.
     return onset.model_copy(update=timed), jitter_s / 2 + unseen_s
+
+
+def partly_as_found(cycles: Cycles, onset: Onset) -> Traces:
+    """Of a few recordings, every other one of each smell as the firmware cuts it. So few leave no
+    room for the ways in which its cuts differ, unless they show them."""
+    traces = cycles.traces
+    if traces.airs is None or (~cycles.is_air).sum() > _TIMED:
+        return traces
+    levels, airs = traces.levels.copy(), airs_of(traces)
+    for label in cycles.smells:
+        for cycle in np.flatnonzero(cycles.classes == label)[::2]:
+            found = traces.airs[cycle] and cut(airs[cycle], traces.spec, onset)
+            if found and found.whole:
+                levels[cycle] = found.levels
+    return replace(traces, levels=levels)

@@ -13,7 +13,7 @@ from nidor.training.robustness.cycles import Cycles
 from nidor.training.robustness.health import fit_health
 from nidor.training.robustness.mixtures import fit_mixtures
 from nidor.training.robustness.novelty import fit_novelty
-from nidor.training.robustness.onset import fit_onset
+from nidor.training.robustness.onset import fit_onset, partly_as_found
 from nidor.training.robustness.regions import Design
 from nidor.training.robustness.sensitivity import sensitivity_spans
 from nidor_codegen.model import Model
@@ -40,9 +40,8 @@ def add_sections(
     cycles = Cycles.of(model, traces)
     with progress.task("Fitting the map, novelty and health"), progress.shown_by(None):
         onset, jitter_s = (None, 0.0) if model.trace.steady else fit_onset(cycles)
-        novelty, leeway_pct = fit_novelty(
-            model, cycles, held_out_votes, design or Design(), jitter_s
-        )
+        seen = Cycles.of(model, partly_as_found(cycles, onset)) if onset else cycles
+        novelty, leeway_pct = fit_novelty(model, seen, held_out_votes, design or Design(), jitter_s)
         return model.replace(
             onset=onset,
             map=_fit_map(cycles, novelty),
