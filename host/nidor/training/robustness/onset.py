@@ -96,6 +96,8 @@ def fit_onset(cycles: Cycles) -> tuple[Onset, float]:
     timed = {"lag_ms": round(lag * spec.step_ms), "on_time_pct": on_time_pct}
     jitter_s = _DEVIATIONS * float(np.nanmedian(strays_s))
     unseen_s = min(_HANDFUL / len(airs), 1) * max(_ROOM * jitter_s, spec.step_ms / 1000)
+    if len(airs) <= 2 * len(cycles.smells):  # The limit is then too rough to bear more.
+        unseen_s = 0
     # The cuts at the mark hold much of that scatter already, and all of it would let strangers in.
     return onset.model_copy(update=timed), jitter_s / 2 + unseen_s
 
@@ -104,7 +106,8 @@ def partly_as_found(cycles: Cycles, onset: Onset) -> Traces:
     """Of a few recordings, every other one of each smell as the firmware cuts it. So few leave no
     room for the ways in which its cuts differ, unless they show them."""
     traces = cycles.traces
-    if traces.airs is None or (~cycles.is_air).sum() > _TIMED:
+    # Of two cycles, one cut each way would pass for the whole scatter of their class.
+    if traces.airs is None or not 2 * len(cycles.smells) < (~cycles.is_air).sum() <= _TIMED:
         return traces
     levels, airs = traces.levels.copy(), airs_of(traces)
     for label in cycles.smells:
