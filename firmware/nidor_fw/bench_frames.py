@@ -8,6 +8,7 @@ CUE = const("V")  # One byte: the sample should flow from now, or stop.
 
 # A host's requests. Each is one number, on a line that a prompt would take for a comment.
 REQUEST_MARK = const("#")
+LISTENING = const("nidor: listening")  # Said at once, since the answer needs code to be loaded.
 DESCRIBE = const("Q")  # With the time in seconds since 1970, or 0.
 WATCH = const("W")  # For so many frames of rows from now.
 

@@ -4,6 +4,7 @@ import json
 import select
 import sys
 
+from nidor_fw.bench_frames import LISTENING
 from nidor_fw.sinks import Sink
 
 TYPE_CHECKING = False
@@ -57,6 +58,7 @@ class Console(Sink):
         """Until a host speaks, this allocates nothing."""
         if not self._remote:
             for _ in self.port.ipoll(0):
+                print(LISTENING)
                 from nidor_fw.remote import Remote
 
                 self._remote = Remote(self._unit, self)

@@ -17,7 +17,15 @@ from nidor.device.ports import find_port
 from nidor.device.repl import Repl
 from nidor_codegen.layout import LOADER_STARTS
 from nidor_fw import wire
-from nidor_fw.bench_frames import DESCRIBE, FACTS, MANIFEST, MANIFEST_END, REQUEST_MARK, ROW_NUMBER
+from nidor_fw.bench_frames import (
+    DESCRIBE,
+    FACTS,
+    LISTENING,
+    MANIFEST,
+    MANIFEST_END,
+    REQUEST_MARK,
+    ROW_NUMBER,
+)
 
 # A unit listens before every reading. It is deaf for 1.5 s at most, but for an app's slow call.
 ANSWER_S = 3.0
@@ -75,9 +83,9 @@ class Listener:
                 give_up_s, timeout_s = now_s + START_S, START_S  # Once, or a boot loop never ends.
             elif text.startswith(LOADER_RUNS):
                 give_up_s, ask_at_s = time.monotonic() + ANSWER_S * 2, 0
-            elif kind == MANIFEST:
+            elif text.endswith(LISTENING) or kind == MANIFEST:
                 manifest += payload
-                ask_at_s = give_up_s = max(give_up_s, now_s + ANSWER_S)
+                give_up_s, ask_at_s = now_s + START_S, now_s + START_S / 3
             elif kind == FACTS:
                 with suppress(ValueError):  # A frame of the manifest was lost.
                     return _facts(manifest, payload)

@@ -20,6 +20,7 @@ from nidor_fw.bench_frames import (
     DESCRIBE,
     EVENT,
     FACTS,
+    LISTENING,
     ROW_NUMBER,
     SHOWN,
     TIMED_ROWS,
@@ -119,7 +120,7 @@ class Monitor(History):
         for line in lines:
             # A damaged frame costs its few readings. The log has every verdict.
             text, kind, payload = split_frame(line, self.port)
-            yield from self._take_text(text)
+            yield from self._take_text(text.removesuffix(LISTENING))
             yield from self._take_frame(kind, payload)
 
     def _take_text(self, text: str) -> Iterator[Event]:
