@@ -142,4 +142,7 @@ class Remote:
 
 
 def _send_event(line: str) -> None:
-    wire.send(EVENT, line.encode())
+    try:
+        wire.send(EVENT, line.encode())
+    except MemoryError:  # Beside a radio the heap may have no gap for a frame's copies.
+        print(line)

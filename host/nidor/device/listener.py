@@ -30,6 +30,7 @@ from nidor_fw.bench_frames import (
 # A unit listens before every reading. It is deaf for 1.5 s at most, but for an app's slow call.
 ANSWER_S = 3.0
 START_S = 30.0  # The loader's own limit.
+_LOADING_S = 8.0
 _POLL_S = 0.25
 _ASK_AGAIN_S = 1.5
 
@@ -67,6 +68,7 @@ class Listener:
         `with_log` also gives it this computer's time.
         """
         give_up_s, ask_at_s, manifest = time.monotonic() + timeout_s, 0.0, b""
+        heard_s = 0.0
         while (now_s := time.monotonic()) < give_up_s:
             if now_s >= ask_at_s:
                 self.ask(DESCRIBE, round(time.time()) * with_log)
@@ -85,7 +87,9 @@ class Listener:
                 give_up_s, ask_at_s = time.monotonic() + ANSWER_S * 2, 0
             elif text.endswith(LISTENING) or kind == MANIFEST:
                 manifest += payload
-                give_up_s, ask_at_s = now_s + START_S, now_s + START_S / 3
+                # Once, since a unit that lacks the memory to answer begins again at each request.
+                heard_s = heard_s or now_s
+                give_up_s, ask_at_s = heard_s + _LOADING_S, now_s + _LOADING_S / 2
             elif kind == FACTS:
                 with suppress(ValueError):  # A frame of the manifest was lost.
                     return _facts(manifest, payload)

@@ -104,7 +104,9 @@ def test_from_flash_to_pull_no_password_is_written_or_shown(cli, tmp_path, monke
             sim.world["wifi_password"] = WIFI
             found = run("doctor", *on_port, "--seconds", 1, "--report", "report.json", "--json")
             assert json.loads(found.stdout)["findings"][-1]["detail"] == "the broker took a message"
-            assert "Publishing" in run("monitor", *on_port, "--verdicts", 2).stdout
+            watched = run("monitor", *on_port, "--verdicts", 2, "--seconds", 600).stdout
+            assert "Publishing" in watched
+            assert watched.count("Verdict") == 2, watched
             assert run("status", *on_port, "--json").json["network"] in ("connected", "connecting")
 
             by_broker = run("pull", "--broker", path, "--json").json
