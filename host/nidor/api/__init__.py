@@ -13,6 +13,7 @@ from nidor_codegen.errors import NidorError, Option, options_spelled_by
 _HOMES = {
     "board_files": "boards boards_copy boards_diagram boards_list boards_parts boards_prune "
     "boards_sensors boards_show",
+    "browsing": "Curve Listing curves_in curves_read doubts_in recordings_in",
     "calibration": "calibrate",
     "datasets": "import_ label",
     "demo_run": "demo",
@@ -22,6 +23,7 @@ _HOMES = {
     "simulation": "sim simulate_drive simulate_exhaust simulate_scenario simulate_score "
     "simulate_survey",
     "surveys": "pmf survey",
+    "trained": "Trained keep_model trained_model",
     "training": "compare train",
     "units": "doctor flash pull status",
 }
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
         boards_sensors,
         boards_show,
     )
+    from nidor.api.browsing import Curve, Listing, curves_in, curves_read, doubts_in, recordings_in
     from nidor.api.calibration import calibrate
     from nidor.api.datasets import import_, label
     from nidor.api.demo_run import demo
@@ -53,6 +56,7 @@ if TYPE_CHECKING:
         simulate_survey,
     )
     from nidor.api.surveys import pmf, survey
+    from nidor.api.trained import Trained, keep_model, trained_model
     from nidor.api.training import compare, train
     from nidor.api.units import doctor, flash, pull, status
 else:

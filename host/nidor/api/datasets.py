@@ -213,6 +213,9 @@ def label(
     target: Annotated[
         Mapping[str, float] | None, Help("Give a concentration; repeatable.", "NAME=AMOUNT")
     ] = None,
+    onset: Annotated[
+        float | None, Help("Move the onset to this long after the start.", "SECONDS", min=0)
+    ] = None,
     exclude: Annotated[bool | None, Help("Keep out of training, or bring back.")] = None,
     reason: Annotated[str, Help("Why it is excluded.", "TEXT")] = "",
     output: Annotated[File | None, Help("Write the listing.", "CSV")] = None,
@@ -246,7 +249,12 @@ def label(
     """
     from nidor.field.labelling import suggestions
     from nidor.field.labelling.book import LabelBook
-    from nidor.field.labelling.changes import changes_in_table, describe, stated_change
+    from nidor.field.labelling.changes import (
+        changes_in_table,
+        describe,
+        moved_onsets,
+        stated_change,
+    )
     from nidor.field.labelling.merging import keep_later_edits
     from nidor.field.labelling.reference import Classes, match_reference, parse_lag
     from nidor.field.labelling.selection import Selection, nothing_chosen, select
@@ -254,7 +262,8 @@ def label(
     selection = Selection(chosen, with_label, in_group, verdict, trip, from_, until, zone, like)
     targets = [f"{name}={amount}".rstrip("=") for name, amount in (target or {}).items()]
     change = stated_change(set, set_group, targets, exclude, reason)
-    if sum(map(bool, (change, apply, reference, suggest, history, undo, output))) > 1:
+    edits_chosen = bool(change) or onset is not None
+    if sum(map(bool, (edits_chosen, apply, reference, suggest, history, undo, output))) > 1:
         jobs = map(Option, ("apply", "reference", "suggest", "history", "undo", "output"))
         raise NidorError("", "Do one thing at a time: a change, {}, {}, {}, {}, {} or {}.", *jobs)
     if (classes or columns or lag) and not reference:
@@ -303,13 +312,17 @@ def label(
         )
         changes, lag_s, notes = matched.changes, matched.lag_s, matched.notes
         description = f"from {Path(reference).name} with a lag of {lag_s:g} s"
-    elif change:
+    elif edits_chosen:
         if selection.is_everything and not all:
             remedy = "Say which {}s to change, or add {}."
             raise NidorError("", remedy, book.noun, Option("all", True))
         if items.empty:
             raise nothing_chosen(book)
         description, changes = describe(change), dict.fromkeys(items.index, change)
+        if onset is not None:
+            description = ", ".join(filter(None, (description, f"onset at {onset:g} s")))
+            for key, timing in moved_onsets(book, changes, onset).items():
+                changes[key] = change | timing
     elif suggest or (book.is_field and selection.is_everything and not (all or output)):
         episodes = suggestions.suggest(book.items, items.index, suggest or _SUGGESTIONS)
         return replace(_standing(book), suggestions=episodes)

@@ -31,10 +31,15 @@ EXPORTED_FOREST = marked(
 )
 
 
+def report_of(model: Path, digest: str) -> Path | None:
+    """The training report beside a model file, if it is about the model with this hash."""
+    page = model.parent / f"{model.stem}.html"
+    subtitle = f"Model {digest}".encode()  # The hash alone may be that of a deployed model.
+    is_its = page.is_file() and TRAINING_REPORT.is_one(page) and subtitle in head(page)
+    return page if is_its else None
+
+
 def claim_outdated_report(model: Path, new_hash: str) -> None:
     """The report beside a model goes when that model does, even if none takes its place."""
-    page = model.parent / f"{model.stem}.html"
-    if page.is_file() and model.is_file() and head(model) and TRAINING_REPORT.is_one(page):
-        old_hash = _model(model).hash
-        if old_hash != new_hash and old_hash.encode() in head(page):
-            claim(page, TRAINING_REPORT)
+    if model.is_file() and head(model) and (old_hash := _model(model).hash) != new_hash:
+        claim(report_of(model, old_hash), TRAINING_REPORT)

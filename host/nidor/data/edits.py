@@ -20,6 +20,11 @@ class Change(TypedDict, total=False):
     excluded: bool
     reason: str
     targets: dict[str, float]
+    # A moved onset: rows, and the times that follow from them.
+    onset: int
+    end: int
+    baseline_s: float
+    exposure_s: float
 
 
 States = dict[str, dict[str, Any]]  # What edits come to, by id.

@@ -2,12 +2,12 @@
 
 dataset.json names the sensors and the unit. Each append adds one Parquet file to raw/, which is
 never written again; its footer lists its recordings, and one with an earlier recording's id takes
-its place. Relabels and exclusions go to edits/.
+its place. Relabels, exclusions and moved onsets go to edits/.
 """
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
@@ -158,20 +158,24 @@ class DatasetFolder:
     def load(self) -> Dataset:
         held = self.description()
         entries = self.entries()
-        wanted = {entry.id: entry for entry in entries if not entry.excluded}
-        excluded = len(entries) - len(wanted)
-        recordings = {
-            key: _recording(wanted[key], time_s, values)
-            for segment in documents.numbered(self._raw, ".parquet")
-            for key, time_s, values in self._readings(segment, held.sensors)
-            if key in wanted
-        }
+        recordings = {e.id: r for e, r in self.read(e for e in entries if not e.excluded)}
+        excluded = len(entries) - len(recordings)
         warnings = (
             (f"{self.path}: left out {counted(excluded, 'excluded recording')}.",)
             if excluded
             else ()
         )
         return Dataset(held.sensors, held.unit, list(recordings.values()), held.simulated, warnings)
+
+    def read(
+        self, entries: Iterable[Entry], sensors: Sequence[str] | None = None
+    ) -> Iterator[tuple[Entry, Recording]]:
+        """These recordings, in the order of their files. One that was timed anew comes again."""
+        wanted, sensors = {e.id: e for e in entries}, sensors or self.description().sensors
+        for segment in documents.numbered(self._raw, ".parquet"):
+            if any(entry.id in wanted for entry in self._index(segment)):
+                for key, time_s, values in self._readings(segment, sensors, wanted):
+                    yield wanted[key], _recording(wanted[key], time_s, values)
 
     def edit(self, entries: Iterable[Entry], description: str, **change: Unpack[Change]) -> None:
         self.history.add(description, {entry.id: change for entry in entries})
@@ -186,21 +190,25 @@ class DatasetFolder:
         return self._indexes[segment]
 
     def _readings(
-        self, segment: Path, sensors: Sequence[str]
+        self, segment: Path, sensors: Sequence[str], wanted: Container[str]
     ) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
         entries = iter(self._index(segment))
         try:
             with pq.ParquetFile(segment, page_checksum_verification=True) as file:
                 for group in range(file.num_row_groups):
+                    places, start = {}, 0
+                    while start < file.metadata.row_group(group).num_rows:
+                        entry = next(entries)
+                        if entry.id in wanted:
+                            places[entry.id] = slice(start, start + entry.rows)
+                        start += entry.rows
+                    if not places:
+                        continue
                     part = file.read_row_group(group, ["time_s", *sensors])
                     time_s = np.array(part["time_s"])
                     values = np.stack([part[name].to_numpy() for name in sensors], axis=1)
-                    start = 0
-                    while start < len(part):
-                        entry = next(entries)
-                        rows = slice(start, start + entry.rows)
-                        yield entry.id, time_s[rows], values[rows]
-                        start = rows.stop
+                    for key, rows in places.items():
+                        yield key, time_s[rows], values[rows]
         except (pa.ArrowException, OSError, KeyError) as error:
             raise damaged(segment, error) from None
 

@@ -12,6 +12,7 @@ from nidor.data.columns import key_of
 
 Unit = Literal["volts", "ohms", "counts"]
 PHASES = ("baseline", "exposure", "recovery")
+MUCH_SHORTER = 0.8  # Of the usual exposure.
 
 # A table has no other place for this fact that survives a spreadsheet and is not read as a sensor.
 SIMULATED_PREFIX = "simulated-"

@@ -219,6 +219,10 @@ class Page:
                 tiles[-1].set_title(title, size=9, pad=4)
             yield tiles
 
+    def data(self, text: str) -> None:
+        """Text for programs, which a browser does not show."""
+        self._add("data", text=text)
+
     def html(self) -> str:
         return _TEMPLATE.render(
             title=self._title, subtitle=self._subtitle, sections=self._sections, blocks=self._blocks

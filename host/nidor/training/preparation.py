@@ -8,7 +8,7 @@ import numpy as np
 from nidor.core.errors import NidorError, Option
 from nidor.core.wording import counted, some
 from nidor.data.columns import key_of
-from nidor.data.recording import Dataset
+from nidor.data.recording import MUCH_SHORTER, Dataset
 from nidor.signal.readings import is_cut_short
 from nidor.signal.timing import Mode, choose_timing
 from nidor.signal.traces import Traces, traces_of
@@ -18,7 +18,6 @@ from nidor_codegen.model import MAX_CLASSES, MAX_SENSORS, RESERVED_LABELS
 from nidor_codegen.model.timing import TraceSpec
 
 _LONGEST_NAME = 200
-_MUCH_SHORTER = 0.8
 
 
 def lab_traces(
@@ -55,7 +54,7 @@ def _about_lengths(dataset: Dataset, spec: TraceSpec, short: list[str]) -> Itera
             f"stands in for it: {some(bare)}. That is right only if the smell came after it."
         )
     usual_s = np.median([recording.exposure_s for recording in dataset.recordings])
-    if spec.exposure_s * (1 + (spec.steady and dataset.has_baselines)) < _MUCH_SHORTER * usual_s:
+    if spec.exposure_s * (1 + (spec.steady and dataset.has_baselines)) < MUCH_SHORTER * usual_s:
         shortest = min(dataset.recordings, key=lambda recording: recording.exposure_s)
         yield (
             f"Only the {'last' if spec.steady else 'first'} {spec.exposure_s:g} s of each exposure "

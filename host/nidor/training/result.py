@@ -73,6 +73,7 @@ class TrainingResult:
     humidity_only: Score | None
     misfit: NidorError | None  # Why the model cannot be built for the recipe's board, if so.
     comparison: Comparison | None = None
+    sources: tuple[str, ...] = ()  # Each recording's folder or table, if known.
     suspects: tuple[Suspect, ...] = ()  # Labels that look wrong, the worst first.
     objections: tuple[str, ...] = ()  # Why the model is not good enough to flash.
     warnings: tuple[str, ...] = ()

@@ -118,7 +118,7 @@ def _pooled(datasets: Sequence[Dataset], sensors: tuple[str, ...]) -> Dataset:
 
 def _with_sources(result: TrainingResult, holders: NDArray[np.str_]) -> TrainingResult:
     suspects = (replace(each, source=str(holders[each.row])) for each in result.suspects)
-    return replace(result, suspects=tuple(suspects))
+    return replace(result, suspects=tuple(suspects), sources=tuple(holders.tolist()))
 
 
 def _weighed(

@@ -32,8 +32,8 @@ from nidor.data.table import Table, read_tables
 # For each recording with an onset, this many may move as much without one before none is
 # believed. Published logs with no clean air have 0.8 or more, and those with it have none.
 _MOST_WITHOUT = 0.5
-_APART = 0.05  # Of a recording's length, from the usual onset.
-_MOST_APART = 0.3  # Of the recordings, if they are to share a protocol.
+APART = 0.05  # Of a recording's length, from the usual onset.
+MOST_APART = 0.3  # Of the recordings, if they are to share a protocol.
 
 
 @dataclass(frozen=True)
@@ -159,8 +159,8 @@ def _settle_onsets(tables: list[Assembled], options: ImportOptions) -> Iterator[
         usual_s, unclear = 0.0, found  # What looked like onsets are bends in a drift.
     else:
         usual_s = float(np.median(onsets_s[found]))
-        apart = np.abs(onsets_s - usual_s) > [_APART * r.time_s[-1] for r in recordings]
-        unclear |= apart & weak & (np.mean(apart[found]) < _MOST_APART)
+        apart = np.abs(onsets_s - usual_s) > [APART * r.time_s[-1] for r in recordings]
+        unclear |= apart & weak & (np.mean(apart[found]) < MOST_APART)
         yield (
             f"Onsets were detected from the readings. Check the curves; {Option('baseline')} sets "
             "them instead."

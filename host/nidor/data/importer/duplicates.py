@@ -16,6 +16,7 @@ def new_and_retimed(
 ) -> tuple[list[Recording], list[Recording], dict[str, Recording]]:
     """The distinct recordings, those of them that the folder lacks, and those timed anew."""
     stored = {entry.digest: entry for entry in folder.entries()}
+    imported = {entry.digest: entry for entry in folder.entries({})}
     earlier: dict[str, Recording] = {}
     names = {(entry.name, entry.label) for entry in stored.values() if not entry.excluded}
     distinct, new, copies, relabelled, namesakes, retimed = [], [], [], [], [], {}
@@ -23,7 +24,7 @@ def new_and_retimed(
         digests = [digest_of(recording, sensors) for recording in table.recordings]
         for recording, digest in zip(table.recordings, digests, strict=True):
             twin = stored.get(digest) or earlier.get(digest)
-            if digest in stored and not _is_timed_alike(recording, stored[digest]):
+            if digest in stored and not _is_timed_alike(recording, imported[digest]):
                 retimed[stored[digest].id] = recording
             if digest not in earlier:
                 kept = twin or recording
@@ -38,6 +39,9 @@ def new_and_retimed(
             elif digest in earlier and digest not in stored:
                 copies.append(f"{recording.name} (of {twin.name})")
         earlier.update(zip(digests, table.recordings, strict=True))
+    moved = (e.name for d, e in stored.items() if e.id in retimed and e.onset != imported[d].onset)
+    if names_moved := some(moved):
+        warnings.append(f"The onsets that you moved stay where they are: {names_moved}.")
     if copies:
         warnings.append(f"Left out as copies of other recordings: {some(copies)}.")
     if relabelled:

@@ -1,7 +1,8 @@
 """The changes that a user asks for, on the command line or in an edited listing."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +10,8 @@ import pandas as pd
 from nidor.core.errors import NidorError, Option
 from nidor.core.wording import some
 from nidor.data.edits import Change
+from nidor.data.folder import DatasetFolder
+from nidor.data.importer.assembly import timed_phases
 from nidor.data.reader.cells import parse_number, tidy
 from nidor.data.table import ReadOptions, read_list
 from nidor.field.labelling.book import STAMP, LabelBook
@@ -46,6 +49,31 @@ def _target(text: str) -> tuple[str, float]:
             f"{Option('target', text)} is not a name and a number.", "Write it like co_ppm=35."
         )
     return name.strip().removeprefix("target_"), amount
+
+
+def moved_onsets(book: LabelBook, keys: Container[str], onset_s: float) -> dict[str, Change]:
+    """The recordings' timing with the onset that long after their first reading, if it is new.
+
+    An exposure that a recovery follows keeps its length, as far as the recording goes.
+    """
+    if book.is_field:
+        cause = "A field record holds no readings to cut again."
+        raise NidorError(cause, "Leave out {}.", Option("onset"))
+    folder, changes = DatasetFolder(book.path), {}
+    imported = {entry.id: entry for entry in folder.entries({})}
+    for entry, recording in folder.read(e for e in folder.entries() if e.id in keys):
+        seconds, first = recording.time_s - recording.time_s[0], imported[entry.id]
+        onset = timed_phases(seconds, onset_s, None)[0]
+        if onset > entry.rows - 2:
+            cause = f"{entry.name} ends after {seconds[-1]:g} s, so no smell would be left."
+            raise NidorError(cause, "Give an earlier {}.", Option("onset"))
+        if onset != entry.onset:
+            end = onset + first.end - first.onset if first.end < entry.rows else entry.rows
+            moved = replace(recording, onset=onset, end=min(end, entry.rows))
+            changes[entry.id] = Change(
+                onset=onset, end=moved.end, baseline_s=moved.baseline_s, exposure_s=moved.exposure_s
+            )
+    return changes
 
 
 def describe(change: Change) -> str:

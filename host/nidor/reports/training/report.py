@@ -12,6 +12,7 @@ from nidor.pages.charts import across_for
 from nidor.pages.page import PALETTE, Page, Swatch
 from nidor.reports.training import TITLE, figures
 from nidor.reports.training.figures import GREY, PALE, STRONG, Bar
+from nidor.reports.training.scores import Scores
 from nidor.signal.verdicts import verdicts_of
 from nidor.som.grid import HexGrid
 from nidor.training.result import TrainingResult
@@ -32,6 +33,7 @@ def write_report(result: TrainingResult, path: Path) -> None:
     for section in progress.track(sections, "Writing the report"):
         with progress.shown_by(None):
             section(page, result)
+    page.data(Scores.of(result).model_dump_json())
     page.write(path)
 
 

@@ -1,0 +1,41 @@
+"""A model that was trained earlier, with the figures that its report carries."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nidor.api.outputs import report_of
+from nidor.api.signatures import File
+from nidor.core.files import all_or_nothing, write_bytes
+
+if TYPE_CHECKING:
+    from nidor.reports.training.scores import Scores
+    from nidor_codegen.model import Model
+
+
+@dataclass(frozen=True)
+class Trained:
+    path: Path
+    model: "Model"
+    report: Path | None  # The one beside it, if that is about this model.
+    scores: "Scores | None"
+
+
+def trained_model(model: File) -> Trained:
+    from nidor.reports.training.scores import Scores
+    from nidor_codegen.model import load_model
+
+    loaded = load_model(path := Path(model))
+    report = report_of(path, loaded.hash)
+    return Trained(path, loaded, report, Scores.in_report(report) if report else None)
+
+
+@all_or_nothing()
+def keep_model(model: File, folder: File) -> Path:
+    """Copy a model and its report into `folder`, named by its hash, where nothing replaces it."""
+    trained = trained_model(model)
+    kept = Path(folder, f"{trained.model.hash}.json")
+    for source, copy in ((trained.path, kept), (trained.report, kept.with_suffix(".html"))):
+        if source and not copy.exists():
+            write_bytes(copy, source.read_bytes())
+    return kept
