@@ -64,7 +64,7 @@ def calibrate(
     from nidor.api.operator import tended_by
     from nidor.data.folder import DatasetFolder
     from nidor.device import record_references as guide
-    from nidor.device.calibration import has_valve, store_calibration, stored_calibration
+    from nidor.device.calibration import store_calibration, stored_calibration, valve_and_id
     from nidor.device.record_plan import remaining
     from nidor.training.robustness.calibration import require_classes
     from nidor.training.robustness.references import calibrate_from, checked_calibration
@@ -112,8 +112,8 @@ def calibrate(
         claim(file, CALIBRATION, paths(model, data))
         if data:
             no_unit = file and not port and not result.recordings
-            valve = bool(no_unit) or has_valve(port)
-            result.calibrated = calibrate_from(trained, Path(data), unit, valve)
+            valve, unit_id = (True, None) if no_unit else valve_and_id(port)
+            result.calibrated = calibrate_from(trained, Path(data), unit, valve, unit_id)
         else:
             result.calibrated = checked_calibration(trained, stored_calibration(port).traces())
         calibration = result.calibrated.calibration

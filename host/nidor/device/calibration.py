@@ -38,9 +38,10 @@ def store_calibration(model: Model, calibration: Calibration | None, port: str |
         return link.port
 
 
-def has_valve(port: str | None) -> bool:
+def valve_and_id(port: str | None) -> tuple[bool, str]:
+    """Whether the unit has a valve, and the id that its log carries."""
     with Link(port, RESTART_AFTER_S) as link:
-        return read_rig(link).has_valve
+        return read_rig(link).has_valve, link.device.unit_id
 
 
 def stored_calibration(port: str | None) -> Calibration:

@@ -9,7 +9,7 @@ import numpy as np
 
 from nidor import progress
 from nidor.core.arrays import Integers
-from nidor.core.errors import NidorError
+from nidor.core.errors import NidorError, Option
 from nidor.core.files import head
 from nidor.core.wording import some
 from nidor.data.recording import Dataset
@@ -157,22 +157,35 @@ def checked_calibration(
     )
 
 
-def _of_one_unit(store: FieldStore, model: Model) -> Traces:
-    traces, records = field_traces(store, model), store.records()
-    units = records["unit"][records["record"].isin(traces.names[traces.labels != ""])].unique()
-    if len(units) > 1:
+def _of_one_unit(store: FieldStore, model: Model, unit_id: str | None) -> Traces:
+    traces = field_traces(store, model)
+    owners = store.records().set_index("record")["unit"][traces.names].to_numpy(str)
+    units = sorted(set(owners[traces.labels != ""].tolist()))
+    if unit_id and units and unit_id not in units:
         raise NidorError(
-            f"{store.path} holds labelled records of several units: {some(sorted(units))}.",
-            "A calibration is for one. Pull that one into a folder of its own, and label it there.",
+            f"The labelled records in {store.path} are of {some(units)}, but this unit is "
+            f"{unit_id}.",
+            "A calibration is for one unit. Pull this one, and label some of its records.",
         )
-    return traces
+    if not unit_id and len(units) > 1:
+        raise NidorError(
+            f"{store.path} holds labelled records of several units: {some(units)}.",
+            "A calibration is for one. Connect it, and add {}.",
+            Option("port"),
+        )
+    return traces.take(owners == unit_id) if unit_id else traces
 
 
 def calibrate_from(
-    model: Model, path: Path, unit: str | None = None, has_valve: bool = True
+    model: Model,
+    path: Path,
+    unit: str | None = None,
+    has_valve: bool = True,
+    unit_id: str | None = None,
 ) -> Calibrated:
+    """Of a pulled log, only the records of `unit_id` count."""
     if is_store(path):
-        return checked_calibration(model, _of_one_unit(FieldStore(path), model))
+        return checked_calibration(model, _of_one_unit(FieldStore(path), model, unit_id))
     if path.is_file() and head(path).startswith(b'{"format":"nidor-calibration"'):
         return checked_calibration(model, load_calibration(path).traces())
     return checked_calibration(model, load_data_for(model, path, unit), has_valve)
