@@ -17,6 +17,7 @@ _HOMES = {
     "calibration": "calibrate",
     "datasets": "import_ label",
     "demo_run": "demo",
+    "field_view": "FieldView",
     "live": "Person monitor record",
     "models": "build export",
     "prediction": "predict",
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     from nidor.api.calibration import calibrate
     from nidor.api.datasets import import_, label
     from nidor.api.demo_run import demo
+    from nidor.api.field_view import FieldView
     from nidor.api.live import Person, monitor, record
     from nidor.api.models import build, export
     from nidor.api.prediction import predict

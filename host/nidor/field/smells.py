@@ -35,15 +35,19 @@ class Smelled:
         return "{:.4f}, {:.4f}".format(*self.place) + share
 
 
+def smells_of(records: pd.DataFrame) -> pd.Series:
+    """A valve lets clean air in too. That is unknown but no smell, so it is told apart as faint."""
+    smells = records["verdict"].fillna(records["air_type"])
+    swings = records.filter(regex="^response_").abs().max(axis=1)
+    return smells.mask(smells.eq(UNKNOWN) & (swings < _FAINT_OCTAVES), FAINT)
+
+
 def encounters_in(records: pd.DataFrame) -> pd.DataFrame:
     """One row for each run of records with one verdict, indexed by the first of them.
 
     With no valve, records of plain air lie between the smells and part them.
-    A valve lets clean air in too, and that is unknown but no smell, so it is told apart as faint.
     """
-    smells = records["verdict"].fillna(records["air_type"])
-    swings = records.filter(regex="^response_").abs().max(axis=1)
-    smells = smells.mask(smells.eq(UNKNOWN) & (swings < _FAINT_OCTAVES), FAINT)
+    smells = smells_of(records)
     judged = records.assign(
         smell=smells, row=records.index, until_s=records["uptime_s"] + records["exposure_s"]
     ).sort_values(["trip", "number"], kind="stable")

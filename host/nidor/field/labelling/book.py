@@ -53,7 +53,7 @@ class LabelBook:
                 "Make one with `nidor import`, `nidor record` or `nidor pull`.",
             )
         self.noun = "record" if self.is_field else "recording"
-        self._records = FieldStore(path).records() if self.is_field else None
+        self.store = FieldStore(path) if self.is_field else None
         self.items = self._items()
 
     def listing(self, items: pd.DataFrame) -> pd.DataFrame:
@@ -100,10 +100,11 @@ class LabelBook:
 
     def _items(self, edited: States | None = None) -> pd.DataFrame:
         edited = self.history.current() if edited is None else edited
-        if self._records is None:
+        if self.store is None:
             states = {entry.id: dict(entry) for entry in DatasetFolder(self.path).entries(edited)}
             return _frame(states, _LAB_COLUMNS)
-        records = self._records.set_index("record", drop=False).rename(columns={"record": "name"})
+        records = self.store.records().set_index("record", drop=False)
+        records = records.rename(columns={"record": "name"})
         labels = _frame(edited, ["label", "excluded", "reason"])
         items = records.drop(columns=labels.columns, errors="ignore").join(labels)
         return items.assign(excluded=items["excluded"].eq(True))

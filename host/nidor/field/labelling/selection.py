@@ -41,9 +41,10 @@ def select(book: LabelBook, selection: Selection) -> pd.DataFrame:
         raise NidorError(
             f"{book.path} is a dataset, which keeps no dates.", "Choose by name or group."
         )
-    chosen = pd.Series(not selection.names, items.index)
-    for pattern in selection.names:
-        chosen |= _named(book, tidy(pattern))
+    names, known = [*map(tidy, selection.names)], set(items["name"].tolist())
+    chosen = items["name"].isin(names) | (not names)
+    for pattern in (name for name in names if name not in known):
+        chosen |= _matching(book, pattern)
     for column in ("label", "group", "verdict", "trip"):
         if (wanted := getattr(selection, column)) is not None:
             chosen &= _having(book, column, tidy(wanted))
@@ -68,11 +69,9 @@ def nothing_chosen(book: LabelBook) -> NidorError:
     )
 
 
-def _named(book: LabelBook, pattern: str) -> pd.Series:
+def _matching(book: LabelBook, pattern: str) -> pd.Series:
     names = book.items["name"]
-    found = names == pattern
-    if not found.any():
-        found = names.map(re.compile(translate(pattern)).match).notna()
+    found = names.map(re.compile(translate(pattern)).match).notna()
     if not found.any():
         raise NidorError(
             f"{book.path} has no {book.noun} named {pattern}. It has {some(names)}.",
