@@ -21,12 +21,13 @@ _HOMES = {
     "live": "Person monitor record",
     "models": "build export",
     "prediction": "predict",
-    "simulation": "sim simulate_drive simulate_exhaust simulate_scenario simulate_score "
-    "simulate_survey",
+    "simulation": "SimulatedUnit sim simulate_drive simulate_exhaust simulate_scenario "
+    "simulate_score simulate_survey",
     "surveys": "pmf survey",
     "trained": "Trained keep_model trained_model",
     "training": "compare train",
     "units": "doctor flash pull status",
+    "watch": "History LinkLost Watch await_unit",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
     from nidor.api.models import build, export
     from nidor.api.prediction import predict
     from nidor.api.simulation import (
+        SimulatedUnit,
         sim,
         simulate_drive,
         simulate_exhaust,
@@ -61,6 +63,7 @@ if TYPE_CHECKING:
     from nidor.api.trained import Trained, keep_model, trained_model
     from nidor.api.training import compare, train
     from nidor.api.units import doctor, flash, pull, status
+    from nidor.api.watch import History, LinkLost, Watch, await_unit
 else:
 
     def __getattr__(name: str) -> object:

@@ -1,7 +1,7 @@
 """A unit and data to try nidor on, with no hardware."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -15,8 +15,10 @@ from nidor.core.files import all_or_nothing
 if TYPE_CHECKING:
     import pandas as pd
 
+    from nidor.simulation.board.lab import Lab
     from nidor.simulation.drive import Plume
 
+_SLOWEST, _FASTEST = 0.01, 1e6
 _Seed = Annotated[int, Help("The same seed gives the same data.", min=0)]
 _Seconds = Annotated[float, Help("", "SECONDS")]
 _Sensors = Annotated[int, Help("The size of the array, up to 1020.")]
@@ -31,8 +33,49 @@ class SimulatedUnit(Result):
     port: str
     board: str
     interpreter: str
-    wait: Callable[[], None]  # Until Ctrl-C, or until the work is cancelled.
+    _lab: "Lab"
     plumes: "Sequence[Plume] | None" = None  # Of a drive, by the board's time.
+
+    def wait(self) -> None:
+        """Until Ctrl-C, or until the work is cancelled."""
+        self._lab.port.wait()
+
+    @property
+    def has_valve(self) -> bool:
+        return bool(self._lab.sim.board and self._lab.sim.board.has_valve)
+
+    @property
+    def smells(self) -> tuple[str, ...]:
+        """Those that it can breathe, clean air first."""
+        return self._lab.assistant.smells
+
+    @property
+    def smell(self) -> str | None:
+        """Set it to give the unit one of `smells`, or None for each in turn."""
+        return self._lab.assistant.smell
+
+    @smell.setter
+    def smell(self, smell: str | None) -> None:
+        self._lab.assistant.breathe(smell)
+
+    @property
+    def speed(self) -> float:
+        return self._lab.sim.speed
+
+    @speed.setter
+    def speed(self, speed: float) -> None:
+        if not _SLOWEST <= speed <= _FASTEST:
+            remedy = f"Give {{}} from {_SLOWEST:g} to {_FASTEST:g}."
+            raise NidorError(f"{speed!r} is not a speed.", remedy, Option("speed"))
+        self._lab.sim.speed = speed
+
+    def drive(self, hours: float) -> "Sequence[Plume]":
+        """Restart it on a new road, and return its plumes once that is driven, flat out."""
+        return self._lab.assistant.drive(hours).plumes
+
+    def plug(self, plugged: bool = True) -> None:
+        """Put its cable in, or pull it. The power stays on."""
+        self._lab.port.plug() if plugged else self._lab.port.unplug()
 
     def document(self) -> Document:
         truth = {} if self.plumes is None else {"plumes": [*map(asdict, self.plumes)]}
@@ -58,7 +101,7 @@ def sim(
         float | None, Help("Breathe a simulated drive of this length, from power-up.", "HOURS")
     ] = None,
     speed: Annotated[
-        float, Help("Run its clock up to this many times as fast.", min=0.01, max=1e6)
+        float, Help("Run its clock up to this many times as fast.", min=_SLOWEST, max=_FASTEST)
     ] = 1.0,
     socket: Annotated[bool, Help("Serve a loopback socket, not a pseudo-terminal.")] = False,
     fault: Annotated[
@@ -81,12 +124,13 @@ def sim(
     dataset = load_dataset(Path(air), unit) if air else None
     faults = [f"{sensor}={kind}".rstrip("=") for sensor, kind in (fault or {}).items()]
     image = Path(flash) if flash else None
-    with open_lab(wiring, dataset, image, speed, socket, faults, drive) as (simulated, port):
+    with open_lab(wiring, dataset, image, speed, socket, faults, drive) as lab:
+        simulated, port, _ = lab
         yield SimulatedUnit(
             port.name,
             wiring.name,
             simulated.interpreter.description,
-            port.wait,
+            lab,
             simulated.air.drive.plumes if isinstance(simulated.air, RoadAir) else None,
             warnings=dataset.warnings if dataset else (),
             next_steps=[NextStep("doctor", port=port.name)],

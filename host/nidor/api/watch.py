@@ -1,17 +1,22 @@
 """What `monitor` gives: a unit's events as they come, and its latest readings."""
 
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from nidor import progress
 from nidor.api.results import Document
+from nidor.core.errors import NidorError
+from nidor.device.errors import LinkLost as LinkLost
 from nidor.device.history import History as History
 from nidor.device.link import Link
 from nidor.device.listener import Listener
-from nidor.device.monitor import Monitor
+from nidor.device.monitor import Monitor, watched
 from nidor.device.network import advice
 
 network_advice = advice
+_RETRY_S = 0.5
 
 
 def _now() -> str:
@@ -56,3 +61,12 @@ class Watch(Monitor):
             "alarms": self.alarms,
             "app_trouble": self.app_trouble,
         }
+
+
+def await_unit(port: str) -> None:
+    """After `LinkLost`: return once the unit runs and answers again."""
+    while True:
+        with suppress(NidorError), watched(port):
+            return
+        progress.stop_if_cancelled()
+        time.sleep(_RETRY_S)

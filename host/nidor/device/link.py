@@ -85,6 +85,10 @@ class Device:
         return chip_family(self.machine.rpartition(" with ")[2])
 
     @property
+    def simulated(self) -> bool:
+        return self.machine.startswith("nidor simulated")
+
+    @property
     def version_text(self) -> str:
         return ".".join(map(str, self.version))
 

@@ -58,9 +58,15 @@ class Listener:
         self._repl.line.write(f"{REQUEST_MARK}{frame}\n".encode())
 
     def line(self, timeout_s: float) -> str:
-        progress.stop_if_cancelled()
-        self._repl.line.allow(timeout_s)
-        return self._repl.line.read_through(b"\n").rstrip(b"\r\n").decode(errors="replace")
+        port, give_up_s = self._repl.line, time.monotonic() + timeout_s
+        while True:  # In short waits, so that a silent unit does not hold up a cancel.
+            progress.stop_if_cancelled()
+            port.allow(min(timeout_s, _POLL_S))
+            try:
+                return port.read_through(b"\n").rstrip(b"\r\n").decode(errors="replace")
+            except LinkLost:
+                if port.unplugged or time.monotonic() >= give_up_s:
+                    raise
 
     def describe(self, with_log: bool, timeout_s: float = ANSWER_S) -> dict[str, Any] | None:
         """What the unit says of itself. None if no nidor is running, or that of version 0.1.

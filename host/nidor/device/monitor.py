@@ -54,7 +54,7 @@ def watched(port: str | None = None) -> Iterator[tuple[Listener | Link, dict[str
         rig = read_rig(link)
         if not link.evaluate(_CAN_BE_ASKED):
             facts = {"rig": (rig.sensors, rig.signal, 0, 0), "purges": rig.has_valve, "events": []}
-            yield link, facts | {"manifest": link.manifest()}
+            yield link, facts | {"manifest": link.manifest(), "device": link.device}
             return
         if obstacle := start_obstacle(link):
             raise obstacle
@@ -82,7 +82,10 @@ class Monitor(History):
         sensors, signal, pedestal, period_us = facts["rig"]
         super().__init__(tuple(sensors), UNIT_OF[signal], pedestal)
         self.port = source.port
+        self.period_s: float = period_us / 1e6
         self.model: str | None = facts["manifest"]["model"]
+        self.classes: list[str] = facts["manifest"].get("classes", [])
+        self.simulated: bool = facts["device"].simulated
         self.app: str | None = facts["manifest"].get("app")
         self.app_trouble: Event | None = None
         self.phase = "starting"
@@ -92,7 +95,7 @@ class Monitor(History):
         self._source = source
         self._standing: list[str] = facts["events"]
         self._resting = "clean air" if facts["purges"] else "following the air"
-        self._silence_s = _SILENCE_S + 2 * period_us / 1e6
+        self._silence_s = _SILENCE_S + 2 * self.period_s
         self._read_ms: int | None = None
         self._frames = 0
         self._framed = False  # Until it is, the unit's events are plain lines, as an app's are.

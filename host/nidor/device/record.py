@@ -117,7 +117,7 @@ class Session:
         operator: Operator,
         patience: Patience,
     ) -> None:
-        self._simulated = bench.link.device.machine.startswith("nidor simulated")
+        self._simulated = bench.link.device.simulated
         bench.check_rate(timing.period_us)
         folder.check(bench.rig.sensors, bench.unit, self._simulated)
         self._bench, self._folder, self._timing = bench, folder, timing

@@ -28,7 +28,7 @@ def second_unit(tmp_path, monkeypatch):
         with SimulatedBoard(flash=tmp_path / "flash") as sim:
             sim.install(build_bundle(exhaust_model(), board, sim.interpreter.arch))
         air = short_exhaust(repeats=2, days=1, unit=1, seed=1, adc=None, sensors=SIX)
-        with open_lab(board, air, tmp_path / "flash", speed=1e5, **options) as (_, port):
+        with open_lab(board, air, tmp_path / "flash", speed=1e5, **options) as (_, port, _):
             yield port.name
 
     monkeypatch.chdir(tmp_path)

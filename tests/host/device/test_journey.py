@@ -10,7 +10,7 @@ CLASSES = ("gasoline", "diesel-29Nm", "diesel-153Nm")
 def test_doctor_flash_record_train_prune_flash_monitor(cli, tmp_path):
     data, model, pruned = tmp_path / "data", tmp_path / "model.json", tmp_path / "six.toml"
     air = short_exhaust(smells=CLASSES, repeats=14, days=1, adc=None)
-    with open_lab(load_board("lab-rig"), air, speed=1e5) as (sim, port):
+    with open_lab(load_board("lab-rig"), air, speed=1e5) as (sim, port, _):
         on_port = ("--port", port.name, "--json")
 
         assert cli("doctor", *on_port).json["findings"][-1]["state"] == "not installed"

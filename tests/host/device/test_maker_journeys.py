@@ -32,7 +32,7 @@ def smelt(cli, sim, port, label):
 def test_the_tutorial_as_written(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     blocks = re.findall(r"```sh\n(.*?)```", (DOCS / "tutorial.md").read_text("utf-8"), re.DOTALL)
-    with open_lab(load_board("mq-starter"), speed=1e5) as (sim, port):
+    with open_lab(load_board("mq-starter"), speed=1e5) as (sim, port, _):
         for line in "".join(blocks).splitlines():
             _, command, *words = shlex.split(line)
             if command in UNATTENDED:
@@ -51,7 +51,7 @@ def test_the_tutorial_as_written(cli, tmp_path, monkeypatch):
 @pytest.mark.parametrize("board", ["grove-multichannel", "bme688"])
 def test_a_digital_board_records_and_tells_the_two_apart(cli, tmp_path, board):
     data, model = tmp_path / "data", tmp_path / "model.json"
-    with open_lab(load_board(board), speed=1e5) as (sim, port):
+    with open_lab(load_board(board), speed=1e5) as (sim, port, _):
         on_port = ("--port", port.name, "--json")
         assert cli("flash", "--board", board, *on_port).json["verified"]
         assert cli("doctor", "--seconds", 1, *on_port).json["ok"]

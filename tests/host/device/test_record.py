@@ -39,7 +39,7 @@ def lab(tmp_path):
             sim.install(bundle or recorder(board.name))
         air = short_exhaust(repeats=4, days=1, adc=None)
         with open_lab(board, air, tmp_path / "flash", **{"speed": 1e5} | options) as opened:
-            yield opened
+            yield opened.sim, opened.port
 
     return open_with
 

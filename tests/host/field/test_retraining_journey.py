@@ -67,14 +67,14 @@ def journey(folder, has_valve, seed):
                 yield port.name, truth, Counter(firsts.values())
 
     # The board waits for `record` in real time, so its noise would differ from run to run.
-    with patch.object(analog, "_NOISE_V", 0), open_lab(board, bench, speed=1e5) as (_, port):
+    with patch.object(analog, "_NOISE_V", 0), open_lab(board, bench, speed=1e5) as (_, port, _):
         api.flash(board=wiring, port=port.name)
         timing = {"rate": 1, "baseline": 5, "exposure": EXPOSURE_S, "recovery": 5}
         api.record(
             KNOWN, output=lab, port=port.name, repeats=10, blanks=0, yes=True, seed=seed, **timing
         )
     first.write_text(fit(load_dataset(lab)).to_json())
-    with open_lab(board, bench, image) as (_, port):
+    with open_lab(board, bench, image) as (_, port, _):
         api.flash(first, board=wiring, port=port.name)
 
     with after_a_drive(day=30, hours=3 if has_valve else 6) as (port, truth, before):

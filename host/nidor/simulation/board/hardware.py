@@ -127,6 +127,14 @@ class Hardware:
             yield
             self._tell_changes(always=bool(self.speed))
 
+    def put_in(self, air: Air) -> None:
+        """Inside `changing_air`: end any exposure, and breathe this air for the same sensors."""
+        if self.air and self._sampling:
+            self.air.switch(self.time_s, False)
+        self.air, self._sampling = air, False
+        if self._analog:
+            self._analog.air = air
+
     def power_off(self) -> None:
         self._stopped("power", {})
 
