@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from nidor.api.results import NextStep, Result
 from nidor.api.signatures import Help, Parameter, parameters
-from nidor.progress import Cancelled, cancelled_by, shown_by
+from nidor.progress import Cancelled, cancelled_by, shown_by, stop_if_cancelled
 from nidor_codegen.errors import NidorError, Option, options_spelled_by
 
 # Imported on first use, so that a quick command does not wait for the others.
@@ -18,7 +18,7 @@ _HOMES = {
     "datasets": "import_ label",
     "demo_run": "demo",
     "field_view": "FieldView",
-    "live": "Person monitor record",
+    "live": "Answer Exposures Person monitor record",
     "models": "build export",
     "prediction": "predict",
     "simulation": "SimulatedUnit sim simulate_drive simulate_exhaust simulate_scenario "
@@ -28,6 +28,7 @@ _HOMES = {
     "training": "compare train",
     "units": "doctor flash pull status",
     "watch": "History LinkLost Watch await_unit",
+    "watching": "Cell model_map record_stretch",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 
@@ -47,7 +48,7 @@ if TYPE_CHECKING:
     from nidor.api.datasets import import_, label
     from nidor.api.demo_run import demo
     from nidor.api.field_view import FieldView
-    from nidor.api.live import Person, monitor, record
+    from nidor.api.live import Answer, Exposures, Person, monitor, record
     from nidor.api.models import build, export
     from nidor.api.prediction import predict
     from nidor.api.simulation import (
@@ -64,6 +65,7 @@ if TYPE_CHECKING:
     from nidor.api.training import compare, train
     from nidor.api.units import doctor, flash, pull, status
     from nidor.api.watch import History, LinkLost, Watch, await_unit
+    from nidor.api.watching import Cell, model_map, record_stretch
 else:
 
     def __getattr__(name: str) -> object:

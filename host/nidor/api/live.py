@@ -59,6 +59,9 @@ class Person:
     def see(self, history: "History") -> None:
         """New readings have come. `history.curves(points)` has the last few minutes."""
 
+    def count(self, so_far: Exposures) -> None:
+        """At the start, and after each exposure that is saved."""
+
     def do(self, request: str) -> None:
         """Return when it is done."""
         raise self.absent()

@@ -15,6 +15,7 @@ def tended_by(
     person: Person, result: Exposures, attended: bool, keep_flawed: bool
 ) -> Iterator[Operator]:
     """Ctrl-C ends the block, and `result` says so."""
+    person.count(result)
     try:
         yield PersonAsOperator(person, result, attended, keep_flawed)
     except KeyboardInterrupt:
@@ -72,6 +73,7 @@ class PersonAsOperator(Operator):
         response = response if take.response_pct >= 1 else "no sensor moved"
         count = f"[{result.done}/{result.total}]"
         self._person.tell(f"{count} {step.name} {step.label}: saved; {response}.")
+        self._person.count(result)
 
     def run_ended(self, run: str) -> None:
         self._person.tell(

@@ -13,8 +13,11 @@ from nidor.signal.levels import from_levels
 class History:
     history_s = 360.0
 
-    def __init__(self, sensors: tuple[str, ...], unit: Unit, pedestal: int = 0) -> None:
+    def __init__(
+        self, sensors: tuple[str, ...], unit: Unit, pedestal: int = 0, simulated: bool = False
+    ) -> None:
         self.sensors, self.unit, self.pedestal = sensors, unit, pedestal
+        self.simulated = simulated
         self.time_s = 0.0  # By the unit's clock.
         self.history: deque[tuple[float, NDArray[np.uint16]]] = deque()
 
@@ -34,16 +37,37 @@ class History:
             for sensor, level in zip(self.sensors, levels, strict=False)
         }
 
+    def frozen(self) -> "History":
+        """A copy that stays as it is. Any thread may take one, or the rows and curves."""
+        copy = History(self.sensors, self.unit, self.pedestal, self.simulated)
+        copy.history = self.history.copy()
+        copy.time_s = copy.history[-1][0] if copy.history else 0.0
+        return copy
+
+    def rows(self) -> tuple[NDArray[np.float64], NDArray[np.uint16]]:
+        """The times, and rows x sensors of levels."""
+        held = self.history.copy()
+        levels = np.array([row for _, row in held], np.uint16).reshape(-1, len(self.sensors))
+        return np.array([time_s for time_s, _ in held]), levels
+
+    def thinned(
+        self, points: int, span_s: float
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """At most `points` times over the last `span_s`, and the `curves` at those."""
+        times_s, levels = self.rows()
+        # Points keep their place in time, so that a curve scrolls and does not shimmer.
+        slots = times_s // (span_s / points)
+        starts = np.flatnonzero(np.diff(slots, prepend=-1) * (slots > slots[-1] - points))
+        ends = np.append(starts[1:], len(slots))
+        middles = np.array(
+            [np.sort(levels[a:b], axis=0)[(b - a) // 2] for a, b in zip(starts, ends, strict=True)]
+        )
+        return times_s[ends - 1], np.where(at_rail(middles), np.nan, middles) / LEVELS_A_PERCENT
+
     def curves(self, points: int) -> NDArray[np.float64]:
         """Points x sensors over `history_s`, where 1 more is 1% more; NaN for no good reading."""
-        times_s = np.array([time_s for time_s, _ in self.history])
-        levels = np.array([row for _, row in self.history])
-        # Points keep their place in time, so that a curve scrolls and does not shimmer.
+        times_s, values = self.thinned(points, self.history_s)
         slots = (times_s // (self.history_s / points)).astype(int)
-        slots += points - 1 - slots[-1]
-        curves = np.full((points, levels.shape[1]), np.nan)
-        for slot in np.unique(slots[slots >= 0]):
-            ordered = np.sort(levels[slots == slot], axis=0)
-            middle = ordered[len(ordered) // 2]
-            curves[slot] = np.where(at_rail(middle), np.nan, middle)
-        return curves / LEVELS_A_PERCENT
+        curves = np.full((points, len(self.sensors)), np.nan)
+        curves[slots - slots[-1] - 1] = values
+        return curves

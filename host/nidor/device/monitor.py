@@ -80,12 +80,11 @@ class Monitor(History):
 
     def __init__(self, source: Listener | Link, facts: dict[str, Any]) -> None:
         sensors, signal, pedestal, period_us = facts["rig"]
-        super().__init__(tuple(sensors), UNIT_OF[signal], pedestal)
+        super().__init__(tuple(sensors), UNIT_OF[signal], pedestal, facts["device"].simulated)
         self.port = source.port
         self.period_s: float = period_us / 1e6
         self.model: str | None = facts["manifest"]["model"]
         self.classes: list[str] = facts["manifest"].get("classes", [])
-        self.simulated: bool = facts["device"].simulated
         self.app: str | None = facts["manifest"].get("app")
         self.app_trouble: Event | None = None
         self.phase = "starting"

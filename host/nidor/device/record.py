@@ -123,7 +123,7 @@ class Session:
         self._bench, self._folder, self._timing = bench, folder, timing
         self._operator = operator
         self.patience = patience
-        self._history = History(bench.rig.sensors, bench.unit)
+        self._history = History(bench.rig.sensors, bench.unit, simulated=self._simulated)
         self._at_valve: str | None = None
         self._last: tuple[checks.Levels, checks.Floats] | None = None  # Baseline and response.
 

@@ -22,7 +22,19 @@ MIN_EXPOSURE_TICKS = 10
 _QUICK_TIMING = {"baseline": 5, "exposure": 20, "recovery": 5, "rate": 10}
 _QUICK_COUNTS = {"quick": True, "repeats": MIN_RUNS, "runs": MIN_RUNS, "block": 1}
 
-_Label = Annotated[str, Field(min_length=1, max_length=100)]
+_LONGEST_LABEL = 100
+_Label = Annotated[str, Field(min_length=1, max_length=_LONGEST_LABEL)]
+
+
+def check_class_name(label: str) -> None:
+    if not 0 < len(label) <= _LONGEST_LABEL:
+        raise NidorError(f"A class needs a name of 1 to {_LONGEST_LABEL} characters.")
+    if label.casefold() in RESERVED_LABELS:
+        raise NidorError(f"{label} is a verdict, not a class.", "Choose another name.")
+    if label != label.strip() or not label.isprintable():
+        raise NidorError(
+            f"The class {label!r} holds blanks or unprintable characters.", "Choose another name."
+        )
 
 
 class Patience(NamedTuple):
@@ -71,13 +83,7 @@ class CampaignDesign(BaseModel, frozen=True, allow_inf_nan=False, extra="forbid"
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
         for label in self.classes:
-            if label.casefold() in RESERVED_LABELS:
-                raise NidorError(f"{label} is a verdict, not a class.", "Choose another name.")
-            if label != label.strip() or not label.isprintable():
-                raise NidorError(
-                    f"The class {label!r} holds blanks or unprintable characters.",
-                    "Choose another name.",
-                )
+            check_class_name(label)
         if len({label.casefold() for label in self.classes}) < len(self.classes):
             raise NidorError("A class is named twice.", "Name each once.")
         if self.repeats < self.runs:
