@@ -24,7 +24,7 @@ def commands(group=None, prefix=""):
     for name, command in (group or get_command(build_app(["--help", *EVERY]))).commands.items():
         if hasattr(command, "commands"):
             found |= commands(command, f"{name}_")
-        else:
+        elif name != "studio":  # It is the api's other face.
             found[{"import": "import_"}.get(name, prefix + name)] = command
     return found
 

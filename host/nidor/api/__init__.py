@@ -19,6 +19,7 @@ _HOMES = {
     "demo_run": "demo",
     "field_view": "FieldView",
     "live": "Answer Exposures Person monitor record",
+    "folders": "contents",
     "models": "build export",
     "prediction": "predict",
     "simulation": "SimulatedUnit sim simulate_drive simulate_exhaust simulate_scenario "
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
     from nidor.api.datasets import import_, label
     from nidor.api.demo_run import demo
     from nidor.api.field_view import FieldView
+    from nidor.api.folders import contents
     from nidor.api.live import Answer, Exposures, Person, monitor, record
     from nidor.api.models import build, export
     from nidor.api.prediction import predict

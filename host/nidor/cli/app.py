@@ -20,6 +20,7 @@ _GROUPS = {
     "boards": "List the boards, and check, draw, price, prune or copy one.",
     "simulate": "Make simulated recordings, drives, surveys and benchmarks.",
 }
+_STUDIO = "Open a project folder in the browser: watch, record, label, train and flash."
 
 
 def _print_version(asked: bool) -> None:
@@ -57,7 +58,8 @@ def build_app(arguments: Sequence[str]) -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, help=_GROUPS[name])
         else:
-            app.command(name, help=getattr(api, modules[name]).__doc__)(command)
+            summary = _STUDIO if name == "studio" else getattr(api, modules[name]).__doc__
+            app.command(name, help=summary)(command)
     return app
 
 

@@ -1,0 +1,81 @@
+"""What stands around every screen: the way to the others, the unit's state and running jobs."""
+
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+from fastapi import FastAPI
+from fastapi.responses import FileResponse, RedirectResponse
+from nicegui import app, ui
+
+from nidor.studio import kit
+from nidor.studio.state import Studio
+
+# In the order of the work. Each is a module in `screens`, with a function `show(studio)`.
+SCREENS = ("unit", "live", "record", "data", "train", "field")
+_ICON = (
+    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32"><rect width="32" height="32" '
+    'rx="7" fill="#14212b"/><path d="M4 23h6c2 0 1-14 5-14s2 13 13 14" fill="none" '
+    'stroke="#5fd0c5" stroke-width="3" stroke-linecap="round"/></svg>'
+)
+
+
+def application(studio: Studio) -> FastAPI:
+    kit.set_defaults()
+    app.get("/")(lambda: RedirectResponse(f"/{SCREENS[0]}"))
+    app.get("/style.css")(lambda: FileResponse(Path(__file__).with_name("style.css")))
+    ui.add_head_html('<link rel="stylesheet" href="/style.css">', shared=True)
+    for name in SCREENS:
+        _add_screen(studio, name)
+    outer = FastAPI(openapi_url=None)
+    ui.run_with(
+        outer,
+        favicon=_ICON,
+        language="en-US",
+        reconnect_timeout=30,
+        gzip_middleware_factory=None,
+        show_welcome_message=False,
+    )
+    return outer
+
+
+def _add_screen(studio: Studio, name: str) -> None:
+    @ui.page(f"/{name}", title=f"{name.capitalize()} · nidor studio", response_timeout=60)
+    async def page() -> None:
+        ui.context.client.storage["studio"] = studio
+        _header(studio, name)
+        with ui.column().classes("screen"), kit.Problem().caught():
+            module = f"nidor.studio.screens.{name}"
+            if find_spec(module) and (building := import_module(module).show(studio)):
+                await building
+
+
+def _header(studio: Studio, present: str) -> None:
+    with ui.element("header").classes("top"):
+        with ui.element("div").classes("brand"):
+            ui.label("nidor")
+            ui.label(studio.project.root.name).classes("folder")
+        with ui.element("nav").props('aria-label="Screens"'):
+            for name in SCREENS:
+                link = ui.link(name.capitalize(), f"/{name}")
+                if name == present:
+                    link.props("aria-current=page")
+        with ui.element("div").classes("states").props("role=status"):
+            kit.watch(studio.jobs.running, _running)
+            unit = studio.connection
+            kit.watch(lambda: (unit.state, unit.summary, bool(unit.simulated)), _unit)
+
+
+def _running(jobs: list[kit.Job]) -> None:
+    for job in jobs:
+        with ui.link(target=f"/{job.screen}").classes("chip"):
+            ui.spinner(size="14px", color="white")
+            ui.label(job.title)
+
+
+def _unit(news: tuple[str, str, bool]) -> None:
+    state, summary, simulated = news
+    with ui.link(target="/unit").classes(f"chip unit {state}"):
+        ui.label(summary)
+        if simulated:
+            kit.simulated()

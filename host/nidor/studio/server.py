@@ -1,0 +1,71 @@
+"""Opens a project folder to the browser, and closes it again."""
+
+import os
+import secrets
+import shutil
+import socket
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from nidor import api
+from nidor.studio.project import Project
+from nidor.studio.state import Studio
+
+
+@dataclass
+class Opened:
+    url: str
+    serve: Callable[[], None]  # Until Ctrl-C.
+
+
+@contextmanager
+def opened(folder: Path) -> Iterator[Opened]:
+    """The address is good at once: a browser that comes early waits until `serve` answers."""
+    if folder.exists() and not folder.is_dir():
+        raise api.NidorError(f"{folder} is a file.", "Give the project's folder.")
+    project = Project(folder)
+    with ExitStack() as stack:
+        project.scratch("")
+        try:
+            stack.enter_context(FileLock(project.path(".studio/lock"), timeout=0))
+        except Timeout:
+            raise api.NidorError(
+                f"A studio is already open on {project.root}.",
+                "Use the address that it printed, or stop it first.",
+            ) from None
+        temporary = project.scratch("temporary")
+        stack.callback(shutil.rmtree, temporary, ignore_errors=True)
+        # The system picks a free port, so studios never compete for one.
+        listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        studio, key = Studio(project), secrets.token_urlsafe(24)
+        stack.callback(studio.close)
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/?key={key}"
+        yield Opened(url, partial(_serve, studio, listener, key, temporary))
+
+
+def _serve(studio: Studio, listener: socket.socket, key: str, temporary: Path) -> None:
+    # Uploads pass through temporary files, and NiceGUI reads its storage as it is imported.
+    tempfile.tempdir = os.environ["NICEGUI_STORAGE_PATH"] = str(temporary)
+    os.environ.pop("NICEGUI_REDIS_URL", None)
+    os.environ["MATPLOTLIB"] = "false"  # Or NiceGUI imports it at once.
+
+    import uvicorn
+
+    from nidor.studio.frame import application
+    from nidor.studio.guard import Guard
+
+    config = uvicorn.Config(
+        Guard(application(studio), listener.getsockname()[1], key),
+        log_level="warning",
+        ws="wsproto",
+        proxy_headers=False,
+        workers=1,
+        timeout_graceful_shutdown=2,
+    )
+    uvicorn.Server(config).run([listener])
