@@ -22,6 +22,7 @@ _HOMES = {
     "folders": "contents",
     "models": "build export",
     "prediction": "predict",
+    "setting_up": "board_svg board_text check_board ports save_board",
     "simulation": "SimulatedUnit sim simulate_drive simulate_exhaust simulate_scenario "
     "simulate_score simulate_survey",
     "surveys": "pmf survey",
@@ -53,6 +54,7 @@ if TYPE_CHECKING:
     from nidor.api.live import Answer, Exposures, Person, monitor, record
     from nidor.api.models import build, export
     from nidor.api.prediction import predict
+    from nidor.api.setting_up import board_svg, board_text, check_board, ports, save_board
     from nidor.api.simulation import (
         SimulatedUnit,
         sim,

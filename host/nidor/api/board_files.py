@@ -52,12 +52,15 @@ class WiringResult(BoardResult):
             for c in self.board.channels
         ]
 
-    def modules(self) -> list[tuple[str, dict[str, int], str]]:
+    def modules(self) -> list[tuple[str, str, str]]:
         """For each other part: its title, the GPIO of each of its pins, and a note."""
         from nidor_codegen.board.connections import converter_module, other_modules
 
         converters = (converter_module(self.board, name) for name in self.board.converters)
-        return [(m.title, m.wires, m.note) for m in (*converters, *other_modules(self.board))]
+        return [
+            (m.title, ", ".join(f"{pin} GPIO{gpio}" for pin, gpio in m.wires.items()), m.note)
+            for m in (*converters, *other_modules(self.board))
+        ]
 
 
 @dataclass

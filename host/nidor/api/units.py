@@ -66,6 +66,31 @@ class StatusResult(Result):
     def document(self) -> Document:
         return self.unit
 
+    def lines(self) -> dict[str, str]:
+        """In words, by subject."""
+        status = self.unit
+        lines = {
+            "Unit": f"{status['unit']} on {status['port']}",
+            "Chip": f"{status['chip']}, MicroPython {status['micropython']}",
+        }
+        if not status["board"]:
+            return lines | {"Model": "nidor is not installed; run `nidor flash`"}
+        calibrated = ", calibrated" if status["calibrated_for"] == status["model"] else ""
+        lost = f", {status['unlogged']:,} not logged" if status["unlogged"] else ""
+        network = {"Network": status["network"]} if status["network"] else {}
+        lines |= {
+            "Board": f"{status['board']} ({status['arch']})",
+            "Model": status["model"] + calibrated if status["model"] else "none: it is a recorder",
+            **({"App": status["app"]} if status["app"] else {}),
+            "Sensors": ", ".join(
+                pin if pin == sensor else f"{sensor} on {pin}"
+                for sensor, pin in status["wiring"].items()
+            ),
+            "Log": f"{status['records']:,} records, {status['unpulled']:,} not yet pulled{lost}",
+            "Space": f"{status['space']}, {status['free_bytes'] // 1000:,} kB free",
+        }
+        return lines | network
+
 
 @checked
 def status(*, port: Port = None) -> StatusResult:

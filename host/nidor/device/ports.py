@@ -10,6 +10,7 @@ import serial
 from mpremote.transport import TransportError
 from mpremote.transport_serial import SerialTransport
 from serial.tools.list_ports import comports
+from serial.tools.list_ports_common import ListPortInfo
 
 from nidor.core.errors import NidorError, Option
 from nidor.device.errors import LinkLost, NoAnswer
@@ -30,12 +31,20 @@ HEARD_BYTES = 2048
 _PORT = Option("port")
 
 
+def usb_ports() -> list[ListPortInfo]:
+    return sorted(info for info in comports() if info.vid is not None)
+
+
+def looks_like_esp32(info: ListPortInfo) -> bool:
+    return info.vid == ESPRESSIF_VID or (info.vid, info.pid) in BRIDGES
+
+
 def find_port(port: str | None = None) -> str:
     """`port` if given, else the only port that looks like an ESP32's."""
     if port:
         return port
-    usb = sorted(info for info in comports() if info.vid is not None)
-    boards = [info for info in usb if info.vid == ESPRESSIF_VID or (info.vid, info.pid) in BRIDGES]
+    usb = usb_ports()
+    boards = [*filter(looks_like_esp32, usb)]
     if len(boards) == 1:
         return str(boards[0].device)
     listed = ", ".join(f"{info.device} ({info.description})" for info in boards or usb)

@@ -2,12 +2,16 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
+from queue import Empty, SimpleQueue
 from threading import Event, Lock, Thread
 from typing import Any
 
 from nidor import api
+
+_present: ContextVar["Job"] = ContextVar("job")
 
 
 def spelled(option: api.Option) -> str:
@@ -16,6 +20,19 @@ def spelled(option: api.Option) -> str:
     if option.value is None or option.value is True:
         return words
     return f"{words} off" if option.value is False else f"{words}: {option.value}"
+
+
+def ask_password(prompt: str) -> str:
+    """For an api call in a job, which waits until the password is typed beside its progress."""
+    job = _present.get()
+    job.prompt = prompt
+    try:
+        while not job.stopping.is_set():
+            with suppress(Empty):
+                return job.answers.get(timeout=0.1)
+        raise api.Cancelled
+    finally:
+        job.prompt = None
 
 
 @dataclass(eq=False)
@@ -32,6 +49,8 @@ class Job:
     result: Any = None
     error: Exception | None = None
     cancelled: bool = False
+    prompt: str | None = None  # For the password that it waits for.
+    answers: SimpleQueue[str] = field(default_factory=SimpleQueue)
     stopping: Event = field(default_factory=Event)
     finished: Event = field(default_factory=Event)
     _tasks: list[_Task] = field(default_factory=list)
@@ -67,6 +86,7 @@ class Job:
             self._tasks.remove(task)
 
     def _run(self, work: Callable[[], object]) -> None:
+        _present.set(self)
         try:
             with (
                 api.shown_by(self._show),

@@ -1,5 +1,6 @@
 """The pieces that screens are made of. Each shows its text as text. style.css has their looks."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal, TypeVar
@@ -23,6 +24,16 @@ PALETTE = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9"),
     *("#6a3d9a", "#8c564b", "#7a9a01", "#882255", "#117777", "#332288"),
 )
+_PLACES = {
+    "flash": "“Flash” on the Unit screen",
+    "doctor": "“Check the sensors” on the Unit screen",
+    "record": "the Record screen",
+    "import": "the Data screen",
+    "train": "“Train”",
+    "pull": "“Pull” on the Field screen",
+    "calibrate": "“Calibrate” on the Field screen",
+}
+_COMMAND = re.compile(r"`nidor ({0})\b[^`]*`|(?<=with )nidor ({0})\b".format("|".join(_PLACES)))
 GREY = "#7b8794"
 
 
@@ -74,8 +85,8 @@ def row() -> ui.row:
     return ui.row().classes("line")
 
 
-def columns(kind: Literal["even", "side", "aside"] = "even") -> ui.element:
-    """Two children abreast, or stacked on a tablet. `side` is narrow first, `aside` narrow last."""
+def columns(kind: Literal["even", "side", "aside", "thirds"] = "even") -> ui.element:
+    """Children abreast, or stacked on a tablet. `side` is narrow first, `aside` narrow last."""
     return ui.element("div").classes(f"columns {kind}")
 
 
@@ -84,7 +95,7 @@ def stack() -> ui.column:
 
 
 def card(heading: str = "", about: str = "") -> ui.element:
-    with ui.element("section").classes("card") as section:
+    with ui.element("div").classes("card") as section:
         if heading:
             with ui.element("div"):
                 text(heading, tag="h2")
@@ -114,7 +125,7 @@ def empty(icon: str, heading: str, advice: str) -> ui.element:
 def notice(words: str, tone: Tone = "info") -> ui.element:
     with ui.element("div").classes(f"notice {tone}") as box:
         ui.icon(_ICONS[tone])
-        ui.label(_local(words))
+        ui.label(worded(words))
     return box.props("role=alert") if tone == "fault" else box
 
 
@@ -193,18 +204,23 @@ def watch(read: Callable[[], _Value], build: Callable[[_Value], object]) -> ui.c
     return box
 
 
-def _local(words: str) -> str:
-    """Without the project's own path before each file's name."""
-    return words.replace(str(_studio().project.root / "_")[:-1], "")
+def worded(words: str) -> str:
+    """A message of the library, with files named from the folder and commands by their screens."""
+    words = words.replace(str(_studio().project.root / "_")[:-1], "")
+    return _COMMAND.sub(lambda found: _PLACES[found[1] or found[2]], words)
+
+
+def options_of(error: Exception | None) -> list[str]:
+    return [option.name for option in getattr(error, "options", ())]
 
 
 def explained(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
-        return _local(f"{error.filename}: {error.strerror}.")
+        return worded(f"{error.filename}: {error.strerror}.")
     if not isinstance(error, api.NidorError | OSError):
         return f"nidor itself failed ({error!r}). The terminal has the details to report."
     with api.options_spelled_by(spelled):
-        return _local(str(error))
+        return worded(str(error))
 
 
 class Problem:
@@ -220,7 +236,7 @@ class Problem:
             field.props(remove="error error-message")
         if error is None:
             return
-        names = [*(option.name for option in getattr(error, "options", ())), blame]
+        names = [*options_of(error), blame]
         named = (self.fields.get(name or "") for name in names)
         if beside := [f for f in named if isinstance(f, ui.input | ui.number | ui.select)]:
             beside[0].props.update({"error": True, "error-message": explained(error)})
@@ -242,7 +258,7 @@ class Problem:
 def progress(job: Job) -> None:
     def update() -> None:
         doing, share = job.progress()
-        label.text = "Stopping…" if job.stopping.is_set() else _local(doing or job.title)
+        label.text = "Stopping…" if job.stopping.is_set() else worded(doing or job.title)
         bar.value = round(share or 0, 2)
         if bar.props.get("indeterminate") != (share is None):
             bar.props["indeterminate"] = share is None
@@ -253,6 +269,20 @@ def progress(job: Job) -> None:
         button("Cancel", job.cancel)
     update()
     ui.timer(POLL_S, update)
+    watch(lambda: job.prompt, lambda prompt: _password(job, prompt) if prompt else None)
+
+
+def _password(job: Job, prompt: str) -> None:
+    def answer() -> None:
+        if field.enabled:  # A second press must not answer the next question.
+            field.disable()
+            job.answers.put(field.value)
+
+    field = ui.input(prompt.rstrip(": "), password=True).props("autofocus autocomplete=off")
+    field.on("keydown.enter", answer)
+    with row():
+        primary("Continue", answer)
+        hint("It is not stored on this computer.")
 
 
 def outcome(

@@ -97,13 +97,14 @@ class Project:
         return self.path(self.choice("field") or _usual("field", self.fields()))
 
     @property
+    def board_name(self) -> str:
+        return self.choice("board") or _usual("esp32-devkit", self.boards())
+
+    @property
     def board(self) -> str | Path:
         """A stock board's name, or a board file."""
-        return self.board_named(self.choice("board") or _usual("esp32-devkit", self.boards()))
-
-    def board_named(self, name: str) -> str | Path:
-        is_stock = name.replace("-", "").isalnum()
-        return name if is_stock else self.path(name)
+        name = self.board_name
+        return name if name.replace("-", "").isalnum() else self.path(name)
 
 
 def _usual(default: str, found: list[str]) -> str:

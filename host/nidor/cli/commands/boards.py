@@ -41,11 +41,7 @@ def _wiring(result: WiringResult) -> None:
         f"{summary['mode']}. Its converters allow about {summary['max_rate_hz']} Hz.\n"
     )
     print_table(("input", "sensor", "circuit", "reads"), result.inputs())
-    rows = [
-        (title, ", ".join(f"{pin} GPIO{gpio}" for pin, gpio in wires.items()), remark)
-        for title, wires, remark in result.modules()
-    ]
-    if rows:
+    if rows := result.modules():
         say()
         print_table(("part", "wires", "note"), rows)
     if result.file:

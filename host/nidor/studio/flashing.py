@@ -1,0 +1,32 @@
+"""Flashing the chosen unit with the chosen board, from whichever screen."""
+
+from pathlib import Path
+from typing import Any
+
+from nidor import api
+from nidor.api.units import FlashResult
+from nidor.studio import kit
+from nidor.studio.jobs import ask_password
+from nidor.studio.state import Studio
+
+
+def start(studio: Studio, key: str, model: Path | None, **options: Any) -> None:
+    """With no model, a recorder. `kit.outcome(key, flashing.show)` shows how it goes."""
+
+    def flash() -> FlashResult:
+        with studio.connection.lend("Flashing") as port:
+            for outdated in ("unit.doctor", "unit.status"):
+                studio.jobs.forget(outdated)
+            board = studio.project.board
+            return api.flash(model, board=board, port=port, ask_password=ask_password, **options)
+
+    studio.jobs.start(key, "Flashing", flash)
+
+
+def show(result: FlashResult) -> None:
+    flashed = result.flashed
+    what = f"Model {flashed.model}" if flashed.model else "The recorder"
+    news = [f"Installed MicroPython {flashed.micropython}."] * flashed.installed_micropython
+    news += [f"{what} is verified and running."]
+    news += [f"The unit keeps its app, {flashed.app}."] * flashed.app_kept
+    kit.notice(" ".join(news), "good")

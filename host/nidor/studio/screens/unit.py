@@ -1,0 +1,196 @@
+"""The Unit screen: choose a board, reach a unit, flash it and check it."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from nicegui import ui
+
+from nidor import api
+from nidor.api.units import DoctorResult, StatusResult
+from nidor.studio import flashing, kit
+from nidor.studio.screens import unit_board
+from nidor.studio.state import Studio
+
+_RECORDER = ""
+# pyserial also takes addresses that reach other computers, or write files.
+_LOCAL_PORT = re.compile(r"(?!.*://).+|socket://(127\.0\.0\.1|localhost):\d+")
+_TONES: dict[str, kit.Tone] = {"ok": "good", "warning": "warning", "fault": "fault"}
+
+
+def show(studio: Studio) -> None:
+    with kit.title("Unit", "Say how it is wired, connect it, and put nidor on it."):
+        steps = {"live": kit.button("Watch it live", partial(kit.go, "live"), "show_chart")}
+    with kit.columns("thirds"):
+        with kit.card("1. Board", "How the sensors are wired."):
+            unit_board.chooser(studio, partial(_board_changed, studio))
+        with kit.card("2. Connection", "A unit on USB, or a simulated one."):
+            steps |= _connection(studio)
+        with kit.card("3. Flash", "A recorder to begin with, a model once you have one."):
+            steps["flash"] = _flash(studio)
+    with kit.columns("aside") as checks:
+        with kit.card("Health", "Reads each sensor for ten seconds. Give it clean air."):
+            with kit.row():
+                steps["doctor"] = _asking(studio, "doctor", "Check the sensors", "Checking")
+            kit.outcome("unit.doctor", _findings, buttons=[steps["doctor"]])
+        with kit.card("Status", "What the unit holds."):
+            with kit.row():
+                read = _asking(studio, "status", "Read the status", "Reading the status")
+            kit.outcome("unit.status", _status, buttons=[read])
+    unit_board.details(studio, partial(_board_changed, studio))
+
+    def lead_to(step: str) -> None:
+        checks.visible = bool(studio.connection.port)
+        steps["live"].visible = step in ("doctor", "live")
+        for name, button in steps.items():
+            button.props["outline"] = name != step
+
+    plugged_in = bool(api.ports())
+    kit.watch(lambda: _next_step(studio, plugged_in), lead_to)
+
+
+def _next_step(studio: Studio, plugged_in: bool) -> str:
+    unit, check = studio.connection, studio.jobs.get("unit.doctor")
+    if not unit.port:
+        return "connect" if plugged_in else "simulate"
+    if unit.state == "idle" or not unit.watch:
+        return "flash"
+    return "live" if unit.simulated or (check and check.succeeded and check.result.ok) else "doctor"
+
+
+def _connect(studio: Studio, title: str, work: Callable[[], None]) -> None:
+    def change() -> None:
+        work()
+        for outdated in ("unit.flash", "unit.doctor", "unit.status"):
+            studio.jobs.forget(outdated)
+
+    studio.jobs.start("unit.connect", title, change)
+
+
+def _simulate(studio: Studio) -> None:
+    def start() -> None:
+        board = studio.project.board
+        # Each board keeps its own flash, as a unit on the shelf would.
+        flash = studio.project.path(studio.project.scratch("units") / f"{Path(board).name}.bin")
+        studio.connection.simulate(board, flash)
+
+    _connect(studio, "Starting the simulated board", start)
+
+
+def _board_changed(studio: Studio) -> None:
+    if studio.connection.simulated:
+        _simulate(studio)
+
+
+def _connection(studio: Studio) -> dict[str, ui.button]:
+    unit, project = studio.connection, studio.project
+
+    def look() -> None:
+        found = {port.name: f"{port.name} ({port.description})" for port in api.ports()}
+        chosen = port.value or next(iter(found), project.choice("port"))
+        port.set_options(({chosen: chosen} if chosen else {}) | found, value=chosen)
+
+    def use(name: str | None) -> None:
+        if not name or not _LOCAL_PORT.fullmatch(name):
+            cause = f"{name} is not a port of this computer." if name else "No port is chosen."
+            remedy = "Plug the unit in with a cable that carries data, and choose its {}."
+            raise api.NidorError(cause, remedy, api.Option("port"))
+        project.choose("port", name)
+        unit.use(name)
+
+    with kit.stack() as choices:
+        port = ui.select({}, label="Port", new_value_mode="add-unique", key_generator=str.strip)
+        port.props('placeholder="Choose or type one"').on("popup-show", look)
+        look()
+        with kit.row():
+            connect = kit.button(
+                "Connect", lambda: _connect(studio, "Connecting", partial(use, port.value)), "usb"
+            )
+            simulate = kit.button("Try without hardware", partial(_simulate, studio), "science")
+
+    def connected(_: object) -> None:
+        choices.visible = not unit.port
+        if not unit.port:
+            return
+        with kit.row():
+            kit.text("The simulated board" if unit.simulated else unit.port)
+            if unit.simulated or (unit.watch and unit.watch.simulated):
+                kit.simulated()
+        if unit.state == "lost":
+            kit.notice(kit.explained(unit.trouble) if unit.trouble else unit.summary, "fault")
+        elif unit.state == "idle" and unit.trouble:
+            kit.notice(kit.explained(unit.trouble))
+        with kit.row():
+            leave = partial(_connect, studio, "Disconnecting", partial(unit.use, None))
+            kit.button("Disconnect", leave)
+            if unit.state == "idle":
+                kit.button("Try again", partial(_connect, studio, "Connecting", unit.retry))
+
+    kit.watch(lambda: (unit.port, unit.state == "lost", str(unit.trouble)), connected)
+    kit.outcome("unit.connect", fields={"port": port}, buttons=[connect, simulate])
+    return {"connect": connect, "simulate": simulate}
+
+
+def _flash(studio: Studio) -> ui.button:
+    project = studio.project
+
+    def flash() -> None:
+        with problem.caught():
+            model, image, app = (
+                project.path(field.value) if field.value else None
+                for field in (software, firmware, program)
+            )
+            options = {"install": install.value, "remove_app": remove_app.value}
+            flashing.start(studio, "unit.flash", model, firmware=image, app=app, **options)
+
+    models, present = project.models(), project.name(project.model)
+    software = ui.select(
+        {_RECORDER: "A recorder, with no model"} | {name: name for name in models},
+        label="Software",
+        value=present if present in models else _RECORDER,
+    )
+    with kit.row():
+        button = kit.button("Flash", flash, "bolt")
+        more = ui.checkbox("More options")
+    with kit.stack().bind_visibility_from(more, "value"):
+        install = ui.checkbox("Install MicroPython over whatever the chip holds")
+        kit.hint("A new chip gets it anyway, from micropython.org unless you name a file.")
+        firmware = ui.input("Firmware", placeholder="A .bin file in the project folder")
+        program = ui.input("App", placeholder="A .py file in the project folder")
+        remove_app = ui.checkbox("Remove app")
+
+    def reveal(error: Exception | None) -> None:
+        if {"install", "firmware", "app", "remove_app"} & set(kit.options_of(error)):
+            more.value = True
+
+    problem = kit.Problem()
+    fields = {"firmware": firmware, "app": program}
+    kit.outcome("unit.flash", flashing.show, fields=fields, buttons=[button])
+    kit.watch(lambda: job.error if (job := studio.jobs.get("unit.flash")) else None, reveal)
+    return button
+
+
+def _asking(studio: Studio, command: str, words: str, doing: str) -> ui.button:
+    def ask() -> object:
+        with studio.connection.lend(doing) as port:
+            return getattr(api, command)(port=port)
+
+    return kit.button(words, lambda: studio.jobs.start(f"unit.{command}", doing, ask))
+
+
+def _findings(result: DoctorResult) -> None:
+    if not any(finding.advice for finding in result.findings):
+        kit.notice("Nothing to fix.", "good")
+    with ui.element("div").classes("findings"):
+        for finding in result.findings:
+            kit.text(finding.subject)
+            kit.badge(finding.state, _TONES[finding.severity])
+            with ui.element("div"):
+                kit.hint(finding.detail)
+                if finding.advice:
+                    kit.text(kit.worded(finding.advice))
+
+
+def _status(result: StatusResult) -> None:
+    kit.facts({name: kit.worded(line) for name, line in result.lines().items()})
