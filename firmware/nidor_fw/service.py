@@ -7,7 +7,6 @@ import sys
 from binascii import crc32
 
 import machine
-import nidor_board
 
 from nidor_fw import wire
 from nidor_fw.bench_frames import FACTS, MANIFEST, MANIFEST_END
@@ -107,7 +106,7 @@ def describe(unit: "Unit", standing: "list[str]", with_log: bool) -> None:
     if with_log:
         log, failing = unit.log.state()
         facts["log"] = describe_log(log, numbered(home()), failing)
-        facts["radio"] = hasattr(nidor_board, "_mqtt")
+        facts["radio"] = hasattr(sys.modules["nidor_board"], "_mqtt")
         facts["state"] = _first_line("/nidor/state.json")
         facts["calibrated_for"] = _first_line(CALIBRATION_PATH).get("model")
     wire.send(FACTS, json.dumps(facts).encode())

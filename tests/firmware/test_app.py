@@ -22,6 +22,8 @@ DISPLAY
 class Spy(Display):
     def show(self, state, *lines):
         print(json.dumps({"event": "shown", "state": STATE_NAMES.get(state), "lines": lines}))
+    def work(self):
+        pass
 nidor_board.open_sinks = lambda: [Spy(None)]
 """.replace("DISPLAY", board_text("nidor_fw/sinks/display.py")).replace(
     "STATE_NAMES",

@@ -56,5 +56,5 @@ def test_a_unit_meets_a_new_smell_and_learns_it(tmp_path, cli):
 def test_a_day_of_the_soak():
     report = soak(days=1, seed=1)
     assert report.failures == []
-    assert report.counts["faults flagged"] == 6
+    assert report.counts["faults flagged"] == 7
     assert report.counts["  in a flash write"] > 0

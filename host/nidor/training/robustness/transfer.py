@@ -163,7 +163,7 @@ def fit_transfer(
     best = misfits.mean(axis=1).argmin()
     gain = misfits[0] - misfits[best]
     cautious = whole.part(SHARES[best] if gain.mean() > EVIDENCE * gain.std() / count**0.5 else 0)
-    if cautious.share == 1 or np.mean(judge(cautious, np.ones(count, bool)) == UNKNOWN) <= 0.5:
+    if cautious.share == 1 or np.mean(judge(cautious, np.ones(count, bool)) == UNKNOWN) < 0.5:
         return cautious
     # References of unlike strengths can hide from the misfits a drift that makes them unknown.
     right = sum((judge(trial, held) == classes[held]).sum() for trial, held in trials)
