@@ -26,7 +26,7 @@ _HOMES = {
     "simulation": "SimulatedUnit sim simulate_drive simulate_exhaust simulate_scenario "
     "simulate_score simulate_survey",
     "surveys": "pmf survey",
-    "trained": "Trained keep_model trained_model",
+    "trained": "Trained deployed_model keep_model recorded_on trained_model",
     "training": "compare train",
     "units": "doctor flash pull status",
     "watch": "History LinkLost Watch await_unit",
@@ -65,7 +65,7 @@ if TYPE_CHECKING:
         simulate_survey,
     )
     from nidor.api.surveys import pmf, survey
-    from nidor.api.trained import Trained, keep_model, trained_model
+    from nidor.api.trained import Trained, deployed_model, keep_model, recorded_on, trained_model
     from nidor.api.training import compare, train
     from nidor.api.units import doctor, flash, pull, status
     from nidor.api.watch import History, LinkLost, Watch, await_unit

@@ -9,6 +9,7 @@ import hashlib
 import os
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Unpack
 
@@ -63,7 +64,6 @@ class DatasetFolder:
         self.history = EditHistory(path)
         self._description_file = path / "dataset.json"
         self._raw = path / "raw"
-        self._indexes: dict[Path, list[Entry]] = {}
 
     @property
     def exists(self) -> bool:
@@ -153,7 +153,7 @@ class DatasetFolder:
 
     def _unedited(self) -> dict[str, Entry]:
         segments = documents.numbered(self._raw, ".parquet")
-        return {entry.id: entry for segment in segments for entry in self._index(segment)}
+        return {entry.id: entry for segment in segments for entry in _index(segment)}
 
     def load(self) -> Dataset:
         held = self.description()
@@ -173,26 +173,17 @@ class DatasetFolder:
         """These recordings, in the order of their files. One that was timed anew comes again."""
         wanted, sensors = {e.id: e for e in entries}, sensors or self.description().sensors
         for segment in documents.numbered(self._raw, ".parquet"):
-            if any(entry.id in wanted for entry in self._index(segment)):
+            if any(entry.id in wanted for entry in _index(segment)):
                 for key, time_s, values in self._readings(segment, sensors, wanted):
                     yield wanted[key], _recording(wanted[key], time_s, values)
 
     def edit(self, entries: Iterable[Entry], description: str, **change: Unpack[Change]) -> None:
         self.history.add(description, {entry.id: change for entry in entries})
 
-    def _index(self, segment: Path) -> list[Entry]:
-        if segment not in self._indexes:
-            try:
-                footer = (pq.read_schema(segment).metadata or {}).get(b"nidor", b"")
-            except (pa.ArrowException, OSError) as error:
-                raise damaged(segment, error) from None
-            self._indexes[segment] = documents.parse(_Index, footer, segment).entries
-        return self._indexes[segment]
-
     def _readings(
         self, segment: Path, sensors: Sequence[str], wanted: Container[str]
     ) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-        entries = iter(self._index(segment))
+        entries = iter(_index(segment))
         try:
             with pq.ParquetFile(segment, page_checksum_verification=True) as file:
                 for group in range(file.num_row_groups):
@@ -211,6 +202,20 @@ class DatasetFolder:
                         yield key, time_s[rows], values[rows]
         except (pa.ArrowException, OSError, KeyError) as error:
             raise damaged(segment, error) from None
+
+
+def _index(segment: Path) -> list[Entry]:
+    try:
+        written = segment.stat()
+        return _footer(segment, written.st_ino, written.st_mtime_ns, written.st_size)
+    except (pa.ArrowException, OSError) as error:
+        raise damaged(segment, error) from None
+
+
+@lru_cache(maxsize=20_000)  # `record` makes a file of each recording, and the studio asks often.
+def _footer(segment: Path, *_version: object) -> list[Entry]:
+    footer = (pq.read_schema(segment).metadata or {}).get(b"nidor", b"")
+    return documents.parse(_Index, footer, segment).entries
 
 
 def in_order(dataset: Dataset, sensors: Sequence[str]) -> Sequence[Recording]:

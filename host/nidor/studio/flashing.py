@@ -7,6 +7,7 @@ from nidor import api
 from nidor.api.units import FlashResult
 from nidor.studio import kit
 from nidor.studio.jobs import ask_password
+from nidor.studio.project import KEPT
 from nidor.studio.state import Studio
 
 
@@ -17,8 +18,12 @@ def start(studio: Studio, key: str, model: Path | None, **options: Any) -> None:
         with studio.connection.lend("Flashing") as port:
             for outdated in ("unit.doctor", "unit.status"):
                 studio.jobs.forget(outdated)
-            board = studio.project.board
-            return api.flash(model, board=board, port=port, ask_password=ask_password, **options)
+            project = studio.project
+            kept = api.keep_model(model, project.path(KEPT)) if model else None
+            options.setdefault("board", project.board)
+            result = api.flash(kept, port=port, ask_password=ask_password, **options)
+        project.choose("flashed", result.flashed.model)
+        return result
 
     studio.jobs.start(key, "Flashing", flash)
 

@@ -1,14 +1,17 @@
 """What stands around every screen: the way to the others, the unit's state and running jobs."""
 
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
 from fastapi import FastAPI
-from fastapi.responses import FileResponse, RedirectResponse
+from fastapi.responses import FileResponse, PlainTextResponse, RedirectResponse, Response
 from nicegui import app, ui
 
+from nidor import api
 from nidor.studio import kit
+from nidor.studio.dropping import Dropped
 from nidor.studio.state import Studio
 
 # In the order of the work. Each is a module in `screens`, with a function `show(studio)`.
@@ -25,6 +28,8 @@ def application(studio: Studio) -> FastAPI:
     app.get("/")(lambda: RedirectResponse(f"/{SCREENS[0]}"))
     app.get("/style.css")(lambda: FileResponse(Path(__file__).with_name("style.css")))
     ui.add_head_html('<link rel="stylesheet" href="/style.css">', shared=True)
+    app.put("/dropped")(studio.shared(Dropped).receive)
+    _add_files(studio)
     for name in SCREENS:
         _add_screen(studio, name)
     outer = FastAPI(openapi_url=None)
@@ -37,6 +42,19 @@ def application(studio: Studio) -> FastAPI:
         show_welcome_message=False,
     )
     return outer
+
+
+def _add_files(studio: Studio) -> None:
+    """Reports and their tables. Anyone may have written one, so none may run a script."""
+
+    @app.get("/files/{name:path}")
+    def file(name: str) -> Response:
+        with suppress(api.NidorError, OSError):
+            if (path := studio.project.path(name)).is_file():
+                apart = "sandbox allow-downloads allow-same-origin"
+                headers = {"Content-Security-Policy": apart, "Cache-Control": "no-cache"}
+                return FileResponse(path, headers=headers)
+        return PlainTextResponse("The project has no such file.", 404)
 
 
 def _add_screen(studio: Studio, name: str) -> None:

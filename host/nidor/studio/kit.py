@@ -3,13 +3,15 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, Literal, TypeVar
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from nicegui import app, ui
 
 from nidor import api
 from nidor.studio.jobs import Job, spelled
+from nidor.studio.project import DROPPED
 from nidor.studio.state import Studio
 
 Tone = Literal["info", "good", "warning", "fault"]
@@ -56,6 +58,11 @@ def _studio() -> Studio:
 def go(screen: str, **query: object) -> None:
     """Open another screen, which finds the keywords in `asked()`."""
     ui.navigate.to(f"/{screen}?{urlencode(query)}".rstrip("?"))
+
+
+def open_page(page: Path) -> None:
+    """Show a report of the project's in a new tab."""
+    ui.navigate.to(f"/files/{quote(_studio().project.name(page))}", new_tab=True)
 
 
 def asked() -> Mapping[str, str]:
@@ -206,7 +213,8 @@ def watch(read: Callable[[], _Value], build: Callable[[_Value], object]) -> ui.c
 
 def worded(words: str) -> str:
     """A message of the library, with files named from the folder and commands by their screens."""
-    words = words.replace(str(_studio().project.root / "_")[:-1], "")
+    for folder in (DROPPED, ""):
+        words = words.replace(str(_studio().project.root / folder / "_")[:-1], "")
     return _COMMAND.sub(lambda found: _PLACES[found[1] or found[2]], words)
 
 

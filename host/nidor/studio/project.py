@@ -11,6 +11,8 @@ from nidor.core.errors import damaged
 from nidor.core.files import write_working_file
 
 OWN_FOLDER = ".studio"
+DROPPED = f"{OWN_FOLDER}/dropped"
+KEPT = "models"  # Has a copy of every model that was flashed or trained over.
 _VERSION = 1
 
 

@@ -68,4 +68,5 @@ def _serve(studio: Studio, listener: socket.socket, key: str, temporary: Path) -
         workers=1,
         timeout_graceful_shutdown=2,
     )
-    uvicorn.Server(config).run([listener])
+    with api.shown_by(None):  # What a page reads is no news for the terminal.
+        uvicorn.Server(config).run([listener])

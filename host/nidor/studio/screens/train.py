@@ -1,0 +1,182 @@
+"""Train: from the dataset to a model, and from the model to a unit."""
+
+import asyncio
+import io
+import zipfile
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from nicegui import ui
+
+from nidor import api
+from nidor.core.wording import counted
+from nidor.studio import flashing, kit
+from nidor.studio.forms import Form
+from nidor.studio.project import KEPT, Project
+from nidor.studio.screens import train_scores
+from nidor.studio.state import Studio
+
+_OPTIONS = ("keep", "must_keep", "method", "mode", "seed", "output")
+
+
+def show(studio: Studio) -> None:
+    project = studio.project
+    with kit.title("Train", "Make a model, and see how it does on groups that it never saw."):
+        choices = partial(_model_choice, project)
+        kit.watch(lambda: (project.models(), project.model), choices).classes("w-auto")
+    if project.name(project.dataset) in project.datasets():
+        start = _controls(studio)
+    elif not project.models():
+        advice = "Training needs a few recordings of each of two smells or more."
+        with kit.card(), kit.empty("model_training", "Nothing to train on yet", advice), kit.row():
+            kit.primary("Record smells", partial(kit.go, "record"))
+            kit.button("Import files", partial(kit.go, "data"))
+        return
+    else:
+        start = None
+    # Only the file tells, since the command line may train too.
+    kit.watch(lambda: _as_stored(project.model), lambda _: _model(studio, start))
+
+
+def _as_stored(model: Path) -> tuple[object, ...]:
+    files = (model, model.with_suffix(".html"))
+    return model, *(file.is_file() and file.stat().st_mtime_ns for file in files)
+
+
+def _model_choice(project: Project, state: tuple[list[str], Path]) -> None:
+    models, chosen = state[0], project.name(state[1])
+    if set(models) - {chosen}:
+        choice = ui.select(models, label="Model", value=chosen if chosen in models else None)
+        choice.classes("w-64").on_value_change(lambda: project.choose("model", choice.value))
+
+
+def _board(project: Project) -> str | Path:
+    """Until the user chooses one, it is the board that made the recordings."""
+    recorded_on = None if project.choice("board") else api.recorded_on(project.dataset)
+    return recorded_on or project.board
+
+
+def _deployed(studio: Studio) -> Path | None:
+    watch = studio.connection.watch
+    digest = (watch and watch.model) or studio.project.choice("flashed")
+    return api.deployed_model(studio.project.root, digest)
+
+
+def _controls(studio: Studio) -> ui.button:
+    project, dataset, field = studio.project, studio.project.dataset, studio.project.field
+    listing = api.recordings_in(dataset)
+    used = [entry for entry in listing.entries if entry.label and not entry.excluded]
+    classes, groups = ({getattr(e, key) for e in used} - {None} for key in ("label", "group"))
+    form = Form(api.train, project.choice("train", {}))
+
+    def train() -> None:
+        project.choose("train", form.values)
+        data = [dataset, field] if with_field.value else [dataset]
+        work = partial(_train, project, data, deployed if compare.value else None, **form.values)
+        studio.jobs.forget("train.flash")
+        studio.jobs.start("train", "Training", work)
+
+    with kit.card():
+        with kit.row():
+            with ui.element("div").classes("grow"):
+                with kit.row():
+                    kit.text(project.name(dataset), tag="h2")
+                    if listing.simulated:
+                        kit.simulated()
+                kit.hint(
+                    f"{counted(len(used), 'labelled recording')}, {counted(len(classes), 'smell')},"
+                    f" {counted(len(groups), 'group')}, {counted(len(listing.sensors), 'sensor')}."
+                )
+            start = kit.primary("Train", train, "model_training")
+        labelled = 0
+        if project.name(field) in project.fields():
+            labelled = sum(api.label(field, history=True).tally.labels.values())
+        words = f"Add {counted(labelled, 'labelled record')} from {project.name(field)}"
+        with_field = ui.checkbox(words, value=labelled > 0)
+        with_field.visible = labelled > 0
+        deployed = _deployed(studio)
+        old = api.trained_model(deployed).model if deployed else None
+        compare = ui.checkbox(
+            "Compare with the deployed model, and keep its sensors and timing",
+            value=bool(old and set(old.sensors) <= set(listing.sensors)),
+        )
+        compare.visible = bool(old)
+        with ui.expansion("Options", value=bool(form.values)).props("dense").classes("fold"):
+            form.add(_OPTIONS, {"must_keep": listing.sensors})
+        kit.outcome("train", fields=form.fields, buttons=[start])
+    return start
+
+
+def _train(
+    project: Project, data: list[Path], deployed: Path | None, output: str = "", **options: Any
+) -> None:
+    """Train in place of the last model, which is kept, since a unit may be running it."""
+    model, kept = project.path(output or "model.json"), project.path(KEPT)
+    if model.parent == kept:
+        raise api.NidorError(f"{kept} keeps earlier models.", "Change {}.", api.Option("output"))
+    if project.name(model) in project.models():
+        copy = api.keep_model(model, kept)
+        deployed = copy if deployed == model else deployed
+    api.train(data, output=model, deployed=deployed, board=_board(project), **options)
+    project.choose("model", project.name(model))
+
+
+def _model(studio: Studio, start: ui.button | None) -> None:
+    project = studio.project
+    if not project.model.is_file():
+        advice = "Press Train. The model is tested on days or runs that it was not trained on."
+        with kit.card():
+            kit.empty("insights", "No model yet", advice)
+        return
+    trained = api.trained_model(project.model)
+    recommended = not trained.scores or trained.scores.summary["recommended"]
+    if start:
+        start.props["outline"] = recommended
+    with kit.card():
+        with kit.row():
+            kit.text(project.name(trained.path), tag="h2")
+            kit.text(trained.model.hash, "mono hint")
+            if trained.model.simulated:
+                kit.simulated()
+            if not recommended:
+                kit.badge("Not recommended", "fault")
+            ui.space()
+            flash = _uses(studio, trained, recommended)
+        kit.outcome("train.flash", _flashed, buttons=[flash])
+        kit.outcome("train.library")
+        train_scores.headline(trained)
+    if trained.scores:
+        train_scores.evidence(project, trained)
+
+
+def _uses(studio: Studio, trained: api.Trained, recommended: bool) -> ui.button:
+    board = _board(studio.project)
+
+    async def download() -> None:
+        job = studio.jobs.start("train.library", "Writing C", partial(_library, trained.path))
+        await asyncio.to_thread(job.finished.wait)
+        if job.succeeded:
+            ui.download.content(job.result, f"nidor-{trained.model.hash}.zip")
+
+    if trained.report:
+        kit.button("Open report", partial(kit.open_page, trained.report), "open_in_new")
+    kit.button("Download C library", download, "download")
+    make, words = (kit.primary, "Flash") if recommended else (kit.button, "Flash anyway")
+    flash = partial(flashing.start, studio, "train.flash", trained.path, board=board)
+    return make(words, lambda: flash(), "bolt").tooltip(f"As the board {Path(board).name}")
+
+
+def _flashed(result: Any) -> None:
+    flashing.show(result)
+    ui.link("Watch it on Live", "/live")
+
+
+def _library(model: Path) -> bytes:
+    with TemporaryDirectory() as scratch, io.BytesIO() as content:
+        api.export(model, library=(folder := Path(scratch, "nidor")))
+        with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+            for file in sorted(folder.rglob("*")):
+                archive.write(file, file.relative_to(scratch))
+        return content.getvalue()
