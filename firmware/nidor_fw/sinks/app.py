@@ -61,7 +61,7 @@ class App(Sink):
             self._start()
         elif kind == "ambient" or (kind == "verdict" and self._has_model):
             # Its timers take memory too, and so does the nose after the import.
-            self._starved = bool(self._program) and event["free_heap"] < _LEAST_FREE_BYTES
+            self._starved |= bool(self._program) and event["free_heap"] < _LEAST_FREE_BYTES
             self._queue("on_" + kind, event)
 
     def _queue(self, name: str, event: "Event") -> None:
@@ -74,7 +74,7 @@ class App(Sink):
 
     def work(self) -> None:
         if self._starved:
-            self._restart("the program", machine.RTC().memory())
+            self._restart("the program", machine.RTC().memory()[:RTC_BYTES])
         if not self._calls:
             return
         name, facts = self._calls.pop(0)
@@ -126,7 +126,8 @@ class App(Sink):
             self._report("%s raised %s" % (name, _account(failure)), self._program is None)
 
     def _restart(self, name: str, logs_own: bytes) -> None:
-        self._program = None  # This makes room to say why.
+        self._starved = True  # If there is no room yet to say why, `work` tries again.
+        self._program = None
         sys.modules.pop(_MODULE, None)
         machine.RTC().memory(logs_own + _MARK + (_STARVED % name).encode())
         machine.reset()
