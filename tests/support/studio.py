@@ -32,7 +32,7 @@ def served(folder):
     log = Path(folder).with_name(f"{Path(folder).name}.log")
     with (
         log.open("w") as errors,
-        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors) as process,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, cwd=log.parent) as process,
     ):
         try:
             yield Served(Path(folder), json.loads(process.stdout.readline())["url"], process)
@@ -94,5 +94,6 @@ def photograph(page, stem):
     """Save the whole screen at a laptop's width and a tablet's, as STEM-WIDTH.png."""
     for width in (820, 1366):
         page.set_viewport_size({"width": width, "height": 800})
+        page.evaluate("scrollTo(0, 0)")
         page.wait_for_timeout(400)  # Charts follow a resize with no event to wait for.
         page.screenshot(path=f"{stem}-{width}.png", full_page=True)

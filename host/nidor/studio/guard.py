@@ -11,8 +11,9 @@ MAX_UPLOAD_BYTES = 500_000_000
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, port: int, key: str) -> None:
-        self.app, self._key, self._host = app, key, f"127.0.0.1:{port}"
+    def __init__(self, app: ASGIApp, port: int, key: str, key_once: str) -> None:
+        self.app, self._host = app, f"127.0.0.1:{port}"
+        self._key, self._key_once = key, key_once
         # A browser keeps one set of cookies for all ports, so each studio names its own.
         self._cookie, self._session = f"nidor-{port}", secrets.token_urlsafe(32)
         # Vue compiles its templates in the page. Whatever runs there can reach only this server.
@@ -50,7 +51,7 @@ class Guard:
         followed_link = reads and headers.get("sec-fetch-dest") == "document"
         if headers.get("origin", own if reads else None) != own or (foreign and not followed_link):
             return _refusal(403, "The studio does not answer other pages.")
-        if reads and _same(request.query_params.get("key", ""), self._key):
+        if reads and self._unlocks(request.query_params.get("key", "")):
             welcome = RedirectResponse("/", 303)  # Takes the key out of the address bar.
             welcome.set_cookie(self._cookie, self._session, httponly=True, samesite="lax")
             return welcome
@@ -61,6 +62,13 @@ class Guard:
         if int(headers.get("content-length", 0)) > MAX_UPLOAD_BYTES:
             return _refusal(413, f"An upload may be {MAX_UPLOAD_BYTES // 10**6} MB at most.")
         return None
+
+    def _unlocks(self, given: str) -> bool:
+        if _same(given, self._key_once):
+            self._key_once = self._key
+        elif not _same(given, self._key):
+            return False
+        return True
 
 
 def _same(given: str, secret: str) -> bool:

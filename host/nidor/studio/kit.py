@@ -124,7 +124,8 @@ def empty(icon: str, heading: str, advice: str) -> ui.element:
     """Stands where there is nothing yet. Enter it to add the button that changes that."""
     with ui.element("div").classes("empty") as box:
         ui.icon(icon)
-        text(heading, tag="h2")
+        if heading:
+            text(heading, tag="h2")
         hint(advice)
     return box
 

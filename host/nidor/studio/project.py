@@ -7,13 +7,13 @@ from threading import Lock
 from typing import Any
 
 from nidor import api
-from nidor.core.errors import damaged
 from nidor.core.files import write_working_file
 
 OWN_FOLDER = ".studio"
 DROPPED = f"{OWN_FOLDER}/dropped"
 KEPT = "models"  # Has a copy of every model that was flashed or trained over.
 _VERSION = 1
+_FILE_CHOICES = ("dataset", "model", "field", "board")
 
 
 class Project:
@@ -30,18 +30,20 @@ class Project:
         if "\0" in str(name):
             raise api.NidorError(f"{name!r} is not a file's name.", "Choose another.")
         path = Path(os.path.normpath(self.root / name))
-        within = os.walk(path) if path != self.root and path.is_relative_to(self.root) else ()
-        inner = (Path(top, each) for top, folders, files in within for each in folders + files)
-        self._require_inside(path)
-        for link in filter(Path.is_symlink, inner):
-            self._require_inside(link)
+        self._require_inside(path, {self.root})
         return path
 
-    def _require_inside(self, path: Path) -> None:
-        if not Path(os.path.realpath(path)).is_relative_to(self.root):
+    def _require_inside(self, path: Path, searched: set[Path]) -> None:
+        real = Path(os.path.realpath(path))
+        if not real.is_relative_to(self.root):
             raise api.NidorError(
                 f"{path} leads out of the project folder.", "The studio keeps to its folder."
             )
+        if real not in searched and real.is_dir():
+            searched.add(real)
+            for entry in list(os.scandir(real)):
+                if entry.is_symlink() or entry.is_dir():
+                    self._require_inside(Path(entry.path), searched)
 
     def name(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()
@@ -66,8 +68,10 @@ class Project:
         try:
             document = json.loads(self._file.read_bytes())
             version, choices = document["version"], dict(document["choices"])
+            if not all(isinstance(choices.get(key) or "", str) for key in _FILE_CHOICES):
+                raise TypeError("a file's name is not text")
         except (ValueError, LookupError, TypeError, RecursionError) as error:
-            cause = damaged(self._file, error).cause
+            cause = f"{self._file} is damaged ({error})."
             raise api.NidorError(cause, "Delete it: it holds only your last choices.") from None
         if version != _VERSION:
             raise api.NidorError(f"{self._file} is from another version.", "Upgrade nidor.")

@@ -9,11 +9,13 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from nidor import api
+from nidor.core.packages import missing
 from nidor.studio.project import Project
 from nidor.studio.state import Studio
 
@@ -21,12 +23,15 @@ from nidor.studio.state import Studio
 @dataclass
 class Opened:
     url: str
+    url_once: str  # For a browser's command line, which other users of the computer can read.
     serve: Callable[[], None]  # Until Ctrl-C.
 
 
 @contextmanager
 def opened(folder: Path) -> Iterator[Opened]:
     """The address is good at once: a browser that comes early waits until `serve` answers."""
+    if not find_spec("nicegui"):
+        raise missing("nicegui")
     if folder.exists() and not folder.is_dir():
         raise api.NidorError(f"{folder} is a file.", "Give the project's folder.")
     project = Project(folder)
@@ -43,13 +48,13 @@ def opened(folder: Path) -> Iterator[Opened]:
         stack.callback(shutil.rmtree, temporary, ignore_errors=True)
         # The system picks a free port, so studios never compete for one.
         listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
-        studio, key = Studio(project), secrets.token_urlsafe(24)
+        studio, keys = Studio(project), (secrets.token_urlsafe(24), secrets.token_urlsafe(24))
         stack.callback(studio.close)
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}/?key={key}"
-        yield Opened(url, partial(_serve, studio, listener, key, temporary))
+        url, url_once = ("http://{}:{}/?key={}".format(*listener.getsockname(), k) for k in keys)
+        yield Opened(url, url_once, partial(_serve, studio, listener, keys, temporary))
 
 
-def _serve(studio: Studio, listener: socket.socket, key: str, temporary: Path) -> None:
+def _serve(studio: Studio, listener: socket.socket, keys: tuple[str, str], temporary: Path) -> None:
     # Uploads pass through temporary files, and NiceGUI reads its storage as it is imported.
     tempfile.tempdir = os.environ["NICEGUI_STORAGE_PATH"] = str(temporary)
     os.environ.pop("NICEGUI_REDIS_URL", None)
@@ -61,7 +66,7 @@ def _serve(studio: Studio, listener: socket.socket, key: str, temporary: Path) -
     from nidor.studio.guard import Guard
 
     config = uvicorn.Config(
-        Guard(application(studio), listener.getsockname()[1], key),
+        Guard(application(studio), listener.getsockname()[1], *keys),
         log_level="warning",
         ws="wsproto",
         proxy_headers=False,

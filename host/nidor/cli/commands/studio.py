@@ -25,5 +25,5 @@ def command(
         print_json({"url": studio.url}) if as_json else say(studio.url)
         note("The studio is at this address. Ctrl-C stops it.")
         if not no_browser:  # Some browsers do not return until they are closed.
-            Thread(target=webbrowser.open, args=[studio.url], daemon=True).start()
+            Thread(target=webbrowser.open, args=[studio.url_once], daemon=True).start()
         studio.serve()

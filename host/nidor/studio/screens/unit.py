@@ -28,7 +28,9 @@ def show(studio: Studio) -> None:
         with kit.card("2. Connection", "A unit on USB, or a simulated one."):
             steps |= _connection(studio)
         with kit.card("3. Flash", "A recorder to begin with, a model once you have one."):
-            steps["flash"] = _flash(studio)
+            with kit.stack() as flash:
+                steps["flash"] = _flash(studio)
+            unconnected = kit.empty("cable", "", "Connect a unit first.").classes("small")
     with kit.columns("aside") as checks:
         with kit.card("Health", "Reads each sensor for ten seconds. Give it clean air."):
             with kit.row():
@@ -41,7 +43,8 @@ def show(studio: Studio) -> None:
     unit_board.details(studio, partial(_board_changed, studio))
 
     def lead_to(step: str) -> None:
-        checks.visible = bool(studio.connection.port)
+        checks.visible = flash.visible = bool(studio.connection.port)
+        unconnected.visible = not flash.visible
         steps["live"].visible = step in ("doctor", "live")
         for name, button in steps.items():
             button.props["outline"] = name != step
@@ -71,6 +74,7 @@ def _connect(studio: Studio, title: str, work: Callable[[], None]) -> None:
 def _simulate(studio: Studio) -> None:
     def start() -> None:
         board = studio.project.board
+        studio.project.choose("board", studio.project.board_name)  # Whatever files come later.
         # Each board keeps its own flash, as a unit on the shelf would.
         flash = studio.project.path(studio.project.scratch("units") / f"{Path(board).name}.bin")
         studio.connection.simulate(board, flash)
@@ -114,7 +118,7 @@ def _connection(studio: Studio) -> dict[str, ui.button]:
         if not unit.port:
             return
         with kit.row():
-            kit.text("The simulated board" if unit.simulated else unit.port)
+            kit.text(f"Connected to {unit.simulated.board if unit.simulated else unit.port}")
             if unit.simulated or (unit.watch and unit.watch.simulated):
                 kit.simulated()
         if unit.state == "lost":

@@ -37,9 +37,9 @@ def chooser(studio: Studio, changed: Callable[[], None]) -> None:
         ui.select([*names], label="Board", value=project.board_name).on_value_change(
             lambda event: choose(event.value)
         )
-        kit.hint(api.boards_show(project.board).board.description)
         with kit.row():
             kit.button("Copy and edit", dialog.open, "edit")
+        kit.hint(api.boards_show(project.board).board.description)
 
     with ui.dialog() as dialog, kit.card("Copy this board", "To a file in the project folder."):
         name = ui.input("Name", value="my-board", suffix=".toml").props("autofocus")
@@ -48,7 +48,7 @@ def chooser(studio: Studio, changed: Callable[[], None]) -> None:
         with kit.row():
             kit.primary("Copy", copy)
             kit.button("Cancel", dialog.close)
-    kit.watch(lambda: (project.board_name, view.saves), build)
+    kit.watch(lambda: (project.choice("board"), view.saves), build)
 
 
 def details(studio: Studio, changed: Callable[[], None]) -> None:
@@ -63,7 +63,7 @@ def details(studio: Studio, changed: Callable[[], None]) -> None:
         with ui.tabs().bind_value(view, "tab"):
             for name in panels:
                 ui.tab(name)
-        kit.watch(lambda: (view.tab, project.board_name), lambda _: panels[view.tab]())
+        kit.watch(lambda: (view.tab, project.choice("board")), lambda _: panels[view.tab]())
 
 
 def _wiring(board: str | Path) -> None:
@@ -122,7 +122,8 @@ def _file(studio: Studio, changed: Callable[[], None]) -> None:
             changed()
 
     with kit.columns("aside"):
-        editor = ui.codemirror(draft, language="TOML", on_change=check).classes("editor mono")
+        editor = ui.codemirror(draft, language="TOML", theme="githubLight", on_change=check)
+        editor.classes("editor mono")
         with kit.stack():
             with kit.row():
                 store, discard = kit.button("Save", save, "save"), kit.button("Discard", reread)

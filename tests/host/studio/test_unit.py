@@ -1,0 +1,63 @@
+import socket
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.studio import choose, click, visit
+
+RADIO = """
+[wifi]
+ssid = "<b>shed</b>"
+
+[mqtt]
+host = "127.0.0.1"
+"""
+
+
+@pytest.fixture
+def broker_port():
+    """The simulated radio really connects, so it is given a port of the test's own."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield listener.getsockname()[1]
+
+
+def test_a_board_is_edited_then_flashed_with_its_password(broker_port, page, studio):
+    page.get_by_role("combobox", name="Port").fill("spy://loop?file=log.txt")
+    page.keyboard.press("Enter")
+    click(page, "Connect")
+    expect(page.locator(".q-field--error")).to_contain_text("not a port of this computer")
+
+    choose(page, "Board", "mq-starter")
+    click(page, "Copy and edit")
+    page.get_by_label("Name").fill("../outside")
+    click(page, "Copy")
+    expect(page.get_by_role("dialog")).to_contain_text("leads out of the project folder")
+    page.get_by_label("Name").fill("shed")
+    click(page, "Copy")
+
+    def append(text):
+        page.locator(".cm-content").click()
+        page.keyboard.press("Control+End")
+        page.keyboard.insert_text(text)
+
+    append(RADIO + "port = ")
+    mistake = page.get_by_text("shed.toml is not valid TOML")
+    expect(mistake).to_be_visible()
+    visit(page, "/unit")  # The edit outlasts the page.
+    expect(mistake).to_be_visible()
+    expect(page.get_by_role("button", name="Save")).to_be_disabled()
+    append(f"{broker_port}\n")
+    click(page, "Save")
+    expect(page.get_by_text("channels. Saved.")).to_be_visible()
+    assert (studio.folder / "shed.toml").read_text().endswith(f"port = {broker_port}\n")
+
+    click(page, "Try without hardware")
+    click(page, "Flash")
+    page.get_by_label("Password of the network <b>shed</b>").fill("short")
+    click(page, "Continue")
+    expect(page.get_by_text("WPA takes 8 to 63 characters")).to_be_visible()
+    click(page, "Flash")
+    page.get_by_label("Password of the network").fill("correct horse")
+    click(page, "Continue")
+    expect(page.get_by_text("The recorder is verified and running.")).to_be_visible()
+    assert "horse" not in (studio.folder / ".studio/choices.json").read_text()
