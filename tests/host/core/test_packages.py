@@ -18,7 +18,7 @@ def test_whatever_pip_may_leave_out_is_explained_and_in_the_full_extra():
     marked = {line.partition(";")[0] for line in PROJECT["dependencies"] if ";" in line}
     full = set(PROJECT["optional-dependencies"]["full"])
     assert {line for line in marked if "<" not in line} == full
-    assert {re.split("[>=]", line)[0] for line in full} == {each[0] for each in _OPTIONAL.values()}
+    assert {re.split("[>=~]", line)[0] for line in full} == {each[0] for each in _OPTIONAL.values()}
 
 
 def test_a_command_that_misses_a_package_names_it():
