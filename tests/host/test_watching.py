@@ -29,8 +29,9 @@ def test_a_stretch_is_stored_with_the_air_around_it(tmp_path):
         api.record_stretch(watched(), tmp_path, start_s=39.95, end_s=59.95, label="Tea")
     nothing = api.record_stretch(watched(), tmp_path, start_s=100, end_s=105, label="tea")
     assert nothing.label == "Tea"
-    assert "no sensor responded" in nothing.warnings[0]
-    assert "lasts 5 s, and most recordings 20 s" in nothing.warnings[1]
+    assert "no sensor responded" in nothing.problems[0]
+    assert [entry.excluded for entry in api.recordings_in(tmp_path).entries] == [False, True]
+    assert "lasts 5 s, and most recordings 20 s" in nothing.warnings[0]
 
 
 @pytest.mark.parametrize(

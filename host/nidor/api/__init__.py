@@ -29,8 +29,8 @@ _HOMES = {
     "trained": "Trained deployed_model keep_model recorded_on trained_model",
     "training": "compare train",
     "units": "doctor flash pull status",
-    "watch": "History LinkLost Watch await_unit",
-    "watching": "Cell model_map record_stretch",
+    "watch": "History LinkLost Watch await_unit event_text",
+    "watching": "Cell StretchResult model_map record_stretch",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 
@@ -68,8 +68,8 @@ if TYPE_CHECKING:
     from nidor.api.trained import Trained, deployed_model, keep_model, recorded_on, trained_model
     from nidor.api.training import compare, train
     from nidor.api.units import doctor, flash, pull, status
-    from nidor.api.watch import History, LinkLost, Watch, await_unit
-    from nidor.api.watching import Cell, model_map, record_stretch
+    from nidor.api.watch import History, LinkLost, Watch, await_unit, event_text
+    from nidor.api.watching import Cell, StretchResult, model_map, record_stretch
 else:
 
     def __getattr__(name: str) -> object:

@@ -27,6 +27,7 @@ from nidor_fw.som import INPUT_TOP
 class StretchResult(Result):
     name: str
     label: str
+    problems: list[str]  # With any, it is stored but excluded.
 
 
 @checked
@@ -53,7 +54,7 @@ def record_stretch(
     digest = digest_of(recording, history.sensors)
     if twin := next((e for e in entries if e.digest == digest and not e.excluded), None):
         raise NidorError(f"This stretch is already saved, as {twin.name}.", "Mark another.")
-    warnings = [f"{name}: {problem}" for problem in problems]
+    warnings = []
     usual_s = median([entry.exposure_s for entry in entries if not entry.excluded] or [0])
     if round(recording.exposure_s) < round(usual_s):
         warnings.append(
@@ -61,7 +62,8 @@ def record_stretch(
             "Training cuts them all to the shortest, or leaves out one under half as long."
         )
     dataset = Dataset(history.sensors, history.unit, [recording], history.simulated)
-    return StretchResult(folder.append(dataset)[0], label, warnings=warnings)
+    (name,) = folder.append(dataset, excluded_for="; ".join(problems))
+    return StretchResult(name, label, problems, warnings=warnings)
 
 
 class Cell(NamedTuple):

@@ -1,7 +1,6 @@
 """nidor monitor on the screen: a curve for each sensor, under a running list of events."""
 
 import time
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +9,8 @@ from rich.live import Live
 from rich.table import Column, Table
 from rich.text import Text
 
-from nidor.api.watch import History, Watch, network_advice
+from nidor.api.watch import History, Watch, event_text, verdict_text
 from nidor.cli.output import console, note, plain, print_json, say
-from nidor.core.wording import amount_text
-
-Event = dict[str, Any]
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _PLAIN_BARS = " _.,:-=*#"
@@ -36,7 +32,7 @@ def show(monitor: Watch, as_json: bool) -> None:
     with Live(console=console(), auto_refresh=False) as live:
         drawn_at = 0.0
         for event in monitor:
-            if event and (text := describe(event)):
+            if event and (text := event_text(event)):
                 style = "bold" if event["event"] == "verdict" else ""
                 live.console.print(Text(plain(f"{_clock(monitor.time_s)}  {text}"), style))
             if time.monotonic() - drawn_at > REDRAW_S and monitor.history:
@@ -47,7 +43,7 @@ def show(monitor: Watch, as_json: bool) -> None:
 def _list(monitor: Watch, quiet: bool) -> None:
     listed_s = -np.inf
     for event in monitor:
-        if event and (text := describe(event)):
+        if event and (text := event_text(event)):
             (note if quiet else say)(f"{_clock(monitor.time_s)}  {text}")
         if not quiet and monitor.history and monitor.time_s - listed_s >= _LINE_EVERY_S:
             listed_s = monitor.time_s
@@ -55,57 +51,9 @@ def _list(monitor: Watch, quiet: bool) -> None:
             say(f"{_clock(monitor.time_s)}  {', '.join(readings)}")
 
 
-def describe(event: Event) -> str | None:
-    match event:
-        case {"event": "ambient", "logged": False}:
-            return "Trouble: not logging. See `nidor status`"
-        case {"event": "ready"}:
-            return "Warm and ready"
-        case {"event": "early", "label": label, "seconds": seconds}:
-            return f"After {seconds:g} s it smells like {label}"
-        case {"event": "verdict"}:
-            return _verdict(event)
-        case {"event": "ambient", "air_type": str(air_type)}:
-            return f"The air is {air_type}"
-        case {"event": "health", "faults": faults, "alarms": alarms}:
-            troubles = [*(f"{sensor} is {fault}" for sensor, fault in faults.items()), *alarms]
-            return f"Trouble: {'; '.join(troubles)}" if troubles else "The trouble has cleared"
-        case {"event": "parts", "failing": [_, *_] as parts}:
-            return f"No reply from: {', '.join(parts)}"
-        case {"event": "relay", "name": name, "on": on}:
-            return f"Relay {name} is {'on' if on else 'off'}"
-        case {"event": "app", "text": text, "stopped": stopped}:
-            return f"Trouble in your app: {text}" + ". It is stopped" * stopped
-        case {"event": "print", "text": text}:
-            return f"Your app says: {text}"
-        case {"event": "network", "trouble": None}:
-            return "Publishing to the broker"
-        case {"event": "network", "trouble": trouble}:
-            return f"Not publishing: {trouble}. {network_advice(trouble)}".strip()
-        case {"event": "error", "text": text}:
-            return f"Software error: {text}"
-    return None
-
-
-def _verdict(event: Event) -> str:
-    if event["best"] is None:
-        text = "Cycle recorded; the unit has no model"
-    elif event["label"] == "fault":
-        text = "Verdict: fault"
-    elif event["label"] == event["best"]:
-        text = f"Verdict: {event['label']}, {event['confidence']:.0%} sure"
-    else:
-        text = f"Verdict: {event['label']} (nearest class: {event['best']})"
-    amounts = {name: value for name, value in event["estimates"].items() if value is not None}
-    text += "".join(f", {name} {value:.4g}" for name, value in amounts.items())
-    for name, bound in event.get("bounds", {}).items():  # Older firmware sends none.
-        text += f", {name} {amount_text(None, bound)}"
-    return f"{text}. Not logged: see `nidor status`" if event["logged"] is False else text
-
-
 def screen(monitor: Watch, width: int, height: int) -> Group:
     status = [_clock(monitor.time_s), monitor.phase]
-    status += [_verdict(verdict) for verdict in monitor.verdicts[-1:]]
+    status += [verdict_text(verdict) for verdict in monitor.verdicts[-1:]]
     status += monitor.alarms
     line = Text(plain(" | ".join(status)), "bold", no_wrap=True)
     return Group(Text(), chart(monitor, width, height), line)
