@@ -33,6 +33,7 @@ BENCHMARKS = (
     "scale",
     "stream",
     "commands",
+    "studio",
 )
 
 
