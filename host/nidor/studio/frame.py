@@ -50,7 +50,9 @@ def _add_files(studio: Studio) -> None:
     @app.get("/files/{name:path}")
     def file(name: str) -> Response:
         with suppress(api.NidorError, OSError):
-            if (path := studio.project.path(name)).is_file():
+            path = studio.project.path(name)
+            hidden = any(part[0] == "." for part in path.relative_to(studio.project.root).parts)
+            if path.is_file() and not hidden:
                 apart = "sandbox allow-downloads allow-same-origin"
                 headers = {"Content-Security-Policy": apart, "Cache-Control": "no-cache"}
                 return FileResponse(path, headers=headers)

@@ -291,7 +291,7 @@ def _password(job: Job, prompt: str) -> None:
     field.on("keydown.enter", answer)
     with row():
         primary("Continue", answer)
-        hint("It is not stored on this computer.")
+        hint("The studio does not keep it.")
 
 
 def outcome(

@@ -35,7 +35,7 @@ class Project:
 
     def _require_inside(self, path: Path, searched: set[Path]) -> None:
         real = Path(os.path.realpath(path))
-        if not real.is_relative_to(self.root):
+        if not (path.is_relative_to(self.root) and real.is_relative_to(self.root)):
             raise api.NidorError(
                 f"{path} leads out of the project folder.", "The studio keeps to its folder."
             )

@@ -22,7 +22,7 @@ UPGRADE = {
     "Sec-WebSocket-Version": "13",
     "Sec-WebSocket-Key": "AAAAAAAAAAAAAAAAAAAAAA==",
 }
-UPLOAD = "/_nicegui/client/none/upload/1"
+UPLOAD = "/dropped?name=empty.csv"
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +63,7 @@ def doors(studio, own):
         ("GET", script, {}, 200),
         ("GET", SOCKET, UPGRADE, 101),
         ("GET", SOCKET.replace("websocket", "polling"), {}, 200),
-        ("POST", UPLOAD, {}, 404),
+        ("PUT", UPLOAD, {}, 200),
     ]
 
 
@@ -112,19 +112,28 @@ def test_nobody_else_does(studio, own, doors, change):
 def test_a_socket_or_an_upload_must_name_its_origin(studio, own):
     nameless = own | {"Origin": None}
     assert ask(studio, SOCKET, nameless | UPGRADE).status == 403
-    assert ask(studio, UPLOAD, nameless, "POST").status == 403
+    assert ask(studio, UPLOAD, nameless, "PUT").status == 403
 
 
 def test_a_large_upload_is_refused_before_any_of_it_is_sent(studio, own):
     large = {"Content-Length": str(MAX_UPLOAD_BYTES + 1)}
-    assert ask(studio, UPLOAD, own | large, "POST").status == 413
-    assert ask(studio, UPLOAD, own | {"Transfer-Encoding": "chunked"}, "POST").status == 411
+    assert ask(studio, UPLOAD, own | large, "PUT").status == 413
+    assert ask(studio, UPLOAD, own | {"Transfer-Encoding": "chunked"}, "PUT").status == 411
 
 
 def test_a_page_may_load_only_from_the_studio(studio, own):
     policy = ask(studio, "/style.css", own).headers["Content-Security-Policy"]
     assert policy.startswith("default-src 'self'")
     assert re.findall(r"\S*[*/][^\s;]*", policy) == [studio.origin.replace("http", "ws")]
+
+
+def test_only_the_folders_own_files_are_served_and_they_run_no_script(studio, own):
+    (studio.folder / "report.html").write_text("<script></script>")
+    (studio.folder / "link.txt").symlink_to(studio.folder.parent / "project.log")
+    policies = ask(studio, "/files/report.html", own).headers.get_all("Content-Security-Policy")
+    assert "sandbox allow-downloads allow-same-origin" in policies
+    for name in ("link.txt", "%2E%2E/project.log", ".studio/lock", "%00"):
+        assert ask(studio, f"/files/{name}", own).status == 404, name
 
 
 def test_a_second_studio_on_the_folder_is_refused(studio, cli, monkeypatch):
