@@ -57,7 +57,9 @@ def test_a_thinned_curve_keeps_a_spike(tmp_path):
 def test_doubts_name_each_flaw_until_it_is_mended(tmp_path):
     broken = pulse("broken", 1)
     broken.values[80:, 1] = 0
-    flawed = [broken, pulse("late", 2, 35), pulse("short", 3, end=30)]
+    spiked = pulse("spiked", 0)
+    spiked.values[5, 1] = 0
+    flawed = [spiked, broken, pulse("late", 2, 35), pulse("short", 3, end=30)]
     flawed.append(replace(pulse("bare", 4), onset=0))
     lab = stored(tmp_path, [*flawed, *(pulse(f"sound-{n}", n) for n in range(5, 15))])
     doubts = api.doubts_in(lab)

@@ -37,9 +37,10 @@ def keep_model(model: File, folder: File) -> Path:
     """Copy a model and its report into `folder`, named by its hash, where nothing replaces it."""
     trained = trained_model(model)
     kept = Path(folder, f"{trained.model.hash}.json")
-    for source, copy in ((trained.path, kept), (trained.report, kept.with_suffix(".html"))):
-        if source and not copy.exists():
-            write_bytes(copy, source.read_bytes())
+    if not (kept.exists() and trained_model(kept).model.hash == trained.model.hash):
+        write_bytes(kept, trained.path.read_bytes())  # Which refuses to replace another model.
+    if trained.report and not kept.with_suffix(".html").exists():
+        write_bytes(kept.with_suffix(".html"), trained.report.read_bytes())
     return kept
 
 

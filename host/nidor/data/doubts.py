@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from nidor import progress
 from nidor.data.folder import DatasetFolder, Entry
@@ -23,12 +24,20 @@ def doubts_about(folder: DatasetFolder) -> dict[str, list[str]]:
     entries, sensors = [e for e in folder.entries() if not e.excluded], folder.description().sensors
     if unseen := [entry for entry in entries if entry.digest not in _seen]:
         for entry, recording in progress.track(folder.read(unseen), "Checking", len(unseen)):
-            jumping = (sensors[i] for i in np.flatnonzero(jumps(recording.values).any(axis=0)))
-            _seen[entry.digest] = next(jumping, None), find_onset(recording.values)
+            values = recording.values
+            _seen[entry.digest] = _jumping(values, sensors), find_onset(values)
     doubts = defaultdict(list)
     for entry, doubt in _doubts(entries) if entries else ():
         doubts[entry.name].append(doubt)
     return dict(doubts)
+
+
+def _jumping(values: np.ndarray, sensors: tuple[str, ...]) -> str | None:
+    """A converter's spike does no harm: the unit and training take a median of five."""
+    if not jumps(values).any():
+        return None
+    lasting = jumps(median_filter(values, (5, 1))).any(axis=0)
+    return sensors[lasting.argmax()] if lasting.any() else None
 
 
 def _doubts(entries: list[Entry]) -> Iterator[tuple[Entry, str]]:

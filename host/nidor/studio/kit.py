@@ -3,7 +3,9 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
+from time import monotonic
 from typing import Any, Literal, TypeVar
 from urllib.parse import quote, urlencode
 
@@ -210,6 +212,12 @@ def watch(read: Callable[[], _Value], build: Callable[[_Value], object]) -> ui.c
     rebuild()
     ui.timer(POLL_S, poll, immediate=False)
     return box
+
+
+def seldom(read: Callable[[], _Value], quick: Callable[[], object]) -> Callable[[], _Value]:
+    """For `watch`: a `read` that searches the folder runs each 2 s, or when `quick()` differs."""
+    cached = lru_cache(1)(lambda *_: read())
+    return lambda: cached(quick(), monotonic() // 2)
 
 
 def worded(words: str) -> str:

@@ -19,9 +19,11 @@ def show(studio: Studio) -> None:
     actions = kit.title("Data", "Drop files anywhere on this page, and check every recording.")
     dropping.accept(partial(data_import.read, studio))
 
+    def waiting() -> bool:
+        return bool(dropped.sizes and studio.jobs.get(data_import.READ))
+
     def state() -> tuple[object, ...]:
-        datasets = project.datasets()
-        return bool(dropped.sizes and studio.jobs.get(data_import.READ)), datasets, project.dataset
+        return waiting(), project.datasets(), project.dataset
 
     def build(_: object) -> None:
         datasets, name = project.datasets(), project.name(project.dataset)
@@ -53,4 +55,4 @@ def show(studio: Studio) -> None:
 
     if not studio.jobs.get(data_import.READ):
         data_import.read(studio)  # Files may have waited through a restart.
-    kit.watch(state, build)
+    kit.watch(kit.seldom(state, lambda: (waiting(), project.choice("dataset"))), build)

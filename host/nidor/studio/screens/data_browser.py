@@ -2,7 +2,6 @@
 
 import asyncio
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -287,5 +286,5 @@ def _spread(entries: list[Any]) -> list[str]:
     for entry in entries:
         by_label.setdefault(entry.label, []).append(entry.name)
     each = max(data_curves.MOST_OVERLAID // max(len(by_label), 1), 1)
-    picks = (names[:: -(-len(names) // each)] for names in by_label.values())
-    return [*chain(*picks)][: data_curves.MOST_OVERLAID]
+    picks = {names[n * len(names) // each] for names in by_label.values() for n in range(each)}
+    return sorted(picks)[: data_curves.MOST_OVERLAID]

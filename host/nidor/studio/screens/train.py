@@ -23,9 +23,13 @@ _OPTIONS = ("keep", "must_keep", "method", "mode", "seed", "output")
 
 def show(studio: Studio) -> None:
     project = studio.project
+
+    def quick() -> object:
+        return project.choice("model"), *studio.jobs.running()
+
     with kit.title("Train", "Make a model, and see how it does on groups that it never saw."):
-        choices = partial(_model_choice, project)
-        kit.watch(lambda: (project.models(), project.model), choices).classes("w-auto")
+        models = kit.seldom(lambda: (project.models(), project.model), quick)
+        kit.watch(models, partial(_model_choice, project)).classes("w-auto")
     if project.name(project.dataset) in project.datasets():
         start = _controls(studio)
     elif not project.models():
@@ -37,7 +41,7 @@ def show(studio: Studio) -> None:
     else:
         start = None
     # Only the file tells, since the command line may train too.
-    kit.watch(lambda: _as_stored(project.model), lambda _: _model(studio, start))
+    kit.watch(kit.seldom(lambda: _as_stored(project.model), quick), lambda _: _model(studio, start))
 
 
 def _as_stored(model: Path) -> tuple[object, ...]:
@@ -58,10 +62,9 @@ def _board(project: Project) -> str | Path:
     return recorded_on or project.board
 
 
-def _deployed(studio: Studio) -> Path | None:
+def _deployed_hash(studio: Studio) -> str | None:
     watch = studio.connection.watch
-    digest = (watch and watch.model) or studio.project.choice("flashed")
-    return api.deployed_model(studio.project.root, digest)
+    return (watch.model if watch else None) or studio.project.choice("flashed")
 
 
 def _controls(studio: Studio) -> ui.button:
@@ -96,7 +99,7 @@ def _controls(studio: Studio) -> ui.button:
         words = f"Add {counted(labelled, 'labelled record')} from {project.name(field)}"
         with_field = ui.checkbox(words, value=labelled > 0)
         with_field.visible = labelled > 0
-        deployed = _deployed(studio)
+        deployed = api.deployed_model(project.root, _deployed_hash(studio))
         old = api.trained_model(deployed).model if deployed else None
         compare = ui.checkbox(
             "Compare with the deployed model, and keep its sensors and timing",
@@ -140,6 +143,8 @@ def _model(studio: Studio, start: ui.button | None) -> None:
             kit.text(trained.model.hash, "mono hint")
             if trained.model.simulated:
                 kit.simulated()
+            if _deployed_hash(studio) == trained.model.hash:
+                kit.badge("Deployed")
             if not recommended:
                 kit.badge("Not recommended", "fault")
             ui.space()

@@ -9,7 +9,7 @@ from typing import Any
 from nicegui import ui
 
 from nidor import api
-from nidor.core.wording import counted
+from nidor.core.wording import counted, some
 from nidor.studio import charts, kit
 from nidor.studio.project import Project
 
@@ -28,6 +28,7 @@ def headline(trained: api.Trained) -> None:
         return
     summary = trained.scores.summary
     low, high = summary["accuracy_interval"]
+    sources = some(dict.fromkeys(row.source for row in trained.scores.held_out))
     with kit.row().classes("figures"):
         kit.figure(f"{summary['label_accuracy']:.1%}", "named rightly")
         kit.figure(f"{summary['wrong_share']:.1%}", "named wrongly")
@@ -38,8 +39,8 @@ def headline(trained: api.Trained) -> None:
         )
         kit.figure(f"{summary['chance_accuracy']:.1%}", "by guessing")
     kit.hint(
-        f"Each of {counted(summary['recordings'], 'recording')} was judged by a model that never "
-        f"saw its group, on a unit {_MODES[summary['mode']]} ({trained.scores.board})."
+        f"Each of {counted(summary['recordings'], 'recording')} in {sources} was judged by a model "
+        f"that never saw its group, on a unit {_MODES[summary['mode']]} ({trained.scores.board})."
         + " Real sensors and smells may score lower than simulated ones."
         * model.simulated
     )
@@ -65,7 +66,10 @@ def evidence(project: Project, trained: api.Trained) -> None:
 
 
 def _comparison(versus: dict[str, Any], recommended: bool) -> None:
-    about = f"Both judge recordings that they were not trained on. Deployed: {versus['deployed']}."
+    about = (
+        f"It is {versus['deployed']}. Both judge recordings that they were not trained on, cut at "
+        "the mark. The test is made fair to both, so it may differ from the one above."
+    )
     with kit.card("Against the deployed model", about):
         with kit.row():
             kit.figure(f"{versus['accuracy']:.1%}", "right by this model")
