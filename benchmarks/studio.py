@@ -22,6 +22,7 @@ from tests.support.studio import CHROMIUM, chromium, click, served, tab, visit
 
 _BOARD, _SENSORS, _RATE_HZ = "lab-rig", 12, 50
 _LATE_MS = 250
+_OPEN_S = 2
 _TIMED_S = 60
 _SPEED = 15
 _FULL_S, _HOUR_S = 720, 3600  # The curves hold six minutes, and have been full for as long again.
@@ -129,8 +130,34 @@ def _live(browser: Browser, scratch: Path) -> Iterator[Row]:
         )
 
 
+def _dataset(browser: Browser, scratch: Path) -> Iterator[Row]:
+    """From asking for the Data screen until its table and both charts are painted."""
+    folder, opened_s = scratch / "data", []
+    api.simulate_exhaust(
+        output=folder / "lab", repeats=450, baseline=10, exposure=80, rate=_RATE_HZ
+    )
+    with served(folder) as studio, tab(browser, studio) as page:
+        for _ in range(4):
+            start_s = time.perf_counter()
+            page.goto("/data")
+            page.get_by_text("lab: 2,250 recordings").wait_for()
+            page.wait_for_function('document.querySelectorAll(".chart canvas").length == 2')
+            page.evaluate("new Promise(requestAnimationFrame)")
+            opened_s.append(time.perf_counter() - start_s)
+            page.get_by_text("Checking…").wait_for(state="hidden")
+            if len(opened_s) == 1:
+                checked_s = time.perf_counter() - start_s
+    yield Row(
+        f"Data: open 2,250 simulated recordings of {_SENSORS} x 4,500",
+        f"{opened_s[0]:.2f} s the first time, then at most {max(opened_s[1:]):.2f} s",
+        result=f"every reading is checked after {checked_s:.1f} s, once",
+        target=f"{_OPEN_S} s",
+        met=max(opened_s) <= _OPEN_S,
+    )
+
+
 # Each is given the browser and an empty folder.
-_PARTS: tuple[Callable[[Browser, Path], Iterator[Row]], ...] = (_live,)
+_PARTS: tuple[Callable[[Browser, Path], Iterator[Row]], ...] = (_live, _dataset)
 
 
 def measure(options: Options) -> Iterator[Row]:
