@@ -17,7 +17,7 @@ _HOMES = {
     "calibration": "calibrate",
     "datasets": "import_ label",
     "demo_run": "demo",
-    "field_view": "FieldView",
+    "field_view": "FieldView RecordTrace UnknownSmell",
     "live": "Answer Exposures Person monitor record",
     "folders": "contents",
     "models": "build export",
@@ -49,7 +49,7 @@ if TYPE_CHECKING:
     from nidor.api.calibration import calibrate
     from nidor.api.datasets import import_, label
     from nidor.api.demo_run import demo
-    from nidor.api.field_view import FieldView
+    from nidor.api.field_view import FieldView, RecordTrace, UnknownSmell
     from nidor.api.folders import contents
     from nidor.api.live import Answer, Exposures, Person, monitor, record
     from nidor.api.models import build, export

@@ -7,15 +7,18 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from nidor.api.datasets import label
 from nidor.api.signatures import File
 from nidor.core.arrays import Floats
+from nidor.core.errors import NidorError
+from nidor.data.reader.cells import tidy
 from nidor.field.labelling.book import LabelBook
 from nidor.field.labelling.suggestions import suggest
 from nidor.field.smells import FAINT, smells_of
-from nidor.field.store import FieldStore
+from nidor.field.store import MARKER, FieldStore, is_store
 from nidor.signal.responses import responses_of
 from nidor.signal.traces import Traces
-from nidor_codegen.model import load_model
+from nidor_codegen.model import RESERVED_LABELS, load_model
 from nidor_codegen.model.timing import TraceSpec
 from nidor_fw.responses import ZERO
 from nidor_fw.trace import LEVELS_PER_OCTAVE
@@ -74,6 +77,12 @@ class FieldView:
             **_positions_km(records),
         )
 
+    @staticmethod
+    def stamp(folder: Path) -> tuple[int, ...]:
+        """Quick, and different after each pull, edit or undo. Empty if nothing was pulled."""
+        files = [folder / MARKER, *folder.glob("edits/*.json")] if is_store(folder) else []
+        return tuple(sorted(file.stat().st_mtime_ns for file in files))
+
     def is_dated(self, trips: pd.DataFrame) -> bool:
         """Whether a calendar can show these trips: each has a date, and none is inside another."""
         trips = trips.sort_values("start")
@@ -92,6 +101,15 @@ class FieldView:
             )
             for like, alike in zip(firsts["like"], firsts["alike"], strict=True)
         ]
+
+    def name(self, records: list[str], smell: str) -> None:
+        """As `label` does, but a name that no model could learn is refused now."""
+        if tidy(smell).casefold() in ("", FAINT, *RESERVED_LABELS):
+            cause = (
+                f"“{smell}” is the unit's own word." if tidy(smell) else "The smell needs a name."
+            )
+            raise NidorError(cause, "Say what it was, such as solvent.")
+        label(self.folder, records, set=smell)
 
     def trace(self, name: str) -> RecordTrace | None:
         """None for a minute of ambient air, and for a cycle that was shortened to save space."""
