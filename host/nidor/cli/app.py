@@ -1,5 +1,6 @@
 """The `nidor` program: finds the commands and turns errors into one message."""
 
+import atexit
 import gc
 import io
 import pkgutil
@@ -72,7 +73,10 @@ def _details(error: Exception) -> dict[str, object]:
 @api.options_spelled_by(as_flag)
 def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:
-        gc.freeze()  # What is imported lasts as long as the program, so collections may skip it.
+        # What is imported lasts as long as the program, yet the collector would walk it again and
+        # again while it loads, and once more at the end.
+        gc.set_threshold(20_000)
+        atexit.register(gc.freeze)
         arguments = sys.argv[1:]
     arguments = list(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
