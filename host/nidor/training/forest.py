@@ -121,51 +121,62 @@ class _Grower:
         drawn = drawn[:, : self.n_drawn].T
         keys = self.keys[(drawn * len(self.y)).take(node, axis=1) + row]
         keys |= node << self.node_shift | weight
+        if len(nodes) << self.node_shift < 1 << 31:  # Short keys sort twice as fast.
+            keys = keys.astype(np.int32)
         keys.sort(axis=1)
 
-        # After the sort, each line of `keys` has the same node at the same place.
-        sizes = np.bincount(node)
-        starts = np.cumsum(sizes) - sizes
-        owner = np.repeat(nodes, sizes)
-        purity = self._purity(keys, counts, owner, np.bincount(node * self.n_classes + self.y[row]))
-        ranks = keys >> self.rank_shift
-        purity[:, :-1] *= ranks[:, 1:] != ranks[:, :-1]
+        # From here on, one run of entries is one node's, in the order of one drawn column.
+        keys, line_length = keys.ravel(), keys.shape[1]
+        ranks = keys >> self.rank_shift  # With the node above.
+        labels = keys >> _WEIGHT_BITS & (1 << self.rank_shift - _WEIGHT_BITS) - 1
+        parted = np.ones(len(keys) + 2, bool)  # After each entry, and one more to either side.
+        np.not_equal(ranks[1:], ranks[:-1], out=parted[1:-2])
+        # The best cut never lies within a stretch of one class (Fayyad and Irani, 1992), so each
+        # stretch counts as one entry, unless a tie or the least size of a leaf rules out its end.
+        is_end = ~(parted[:-2] & parted[2:]) if self.min_leaf == 1 else np.ones(len(keys), bool)
+        is_end[:-1] |= labels[1:] != labels[:-1]
+        is_end.reshape(-1, line_length)[:, np.bincount(node).cumsum() - 1] = True
+        ends = np.flatnonzero(is_end)
+        weights = (keys & (1 << _WEIGHT_BITS) - 1).cumsum()[ends].astype(np.float64)
+        weights[1:] -= weights[:-1].copy()
+        owner = ends // line_length * len(nodes) + (keys[ends] >> self.node_shift)
+        sizes = np.bincount(owner)
+        run_counts = np.concatenate([counts] * len(drawn))
+        purity = self._purity(weights, labels[ends], run_counts, owner, sizes) * parted[1:][ends]
 
-        best_of_line = np.maximum.reduceat(purity, starts, axis=1)
-        line = best_of_line.argmax(axis=0)
-        best = best_of_line[line, nodes]
-        hits = np.flatnonzero(purity[line[owner], np.arange(len(owner))] == best[owner])
-        cut = hits[np.searchsorted(hits, starts)]
+        starts = np.cumsum(sizes) - sizes
+        best_of_run = np.maximum.reduceat(purity, starts)
+        line = best_of_run.reshape(len(drawn), -1).argmax(axis=0)
+        run = line * len(nodes) + nodes
+        best, hits = best_of_run[run], np.flatnonzero(purity == best_of_run[owner])
+        cut = ends[hits[np.searchsorted(hits, starts[run])]]
         found = best > 0
         column = drawn[line, nodes]
         gain = best - (counts**2).sum(axis=1) / counts.sum(axis=1)
         np.add.at(self.importances, column[found], gain[found])
         rank_mask = (1 << self.node_shift - self.rank_shift) - 1
-        below, above = ranks[line, cut] & rank_mask, ranks[line, cut + 1] & rank_mask
+        below, above = ranks[cut] & rank_mask, ranks.take(cut + 1, mode="clip") & rank_mask
         return np.where(found, column, LEAF), below, above
 
-    def _purity(self, keys: Integers, counts: Floats, owner: Integers, sizes: Integers) -> Floats:
+    def _purity(
+        self, weight: Floats, label: Integers, counts: Floats, owner: Integers, sizes: Integers
+    ) -> Floats:
         """Over both sides of a cut after each entry, sum(class weight ** 2) / side's weight.
 
         The highest is the lowest Gini impurity; a cut that leaves too little gets 0. Running sums
-        keep the work the same for any number of classes. `sizes` counts entries by node and class.
+        keep the work the same for any number of classes. `sizes` counts each run's entries.
         """
-        weight = (keys & (1 << _WEIGHT_BITS) - 1).astype(np.float64)
-        label = keys >> _WEIGHT_BITS & (1 << self.rank_shift - _WEIGHT_BITS) - 1
-
-        # The weight of an entry's own class in its node, up to and including the entry.
+        # The weight of an entry's own class in its run, up to and including the entry.
         by_class = np.argsort(label.astype(np.min_scalar_type(self.n_classes)), kind="stable")
-        by_class += np.arange(0, keys.size, keys.shape[1])[:, None]
-        sizes = np.pad(sizes, (0, counts.size - len(sizes))).reshape(counts.shape).T.ravel()
-        own = np.empty(keys.shape)
-        own.ravel()[by_class] = _running(weight.take(by_class), _before(counts.T.ravel()), sizes)
+        cells = label + owner * self.n_classes
+        cell_sizes = np.bincount(cells, minlength=counts.size).reshape(counts.shape).T.ravel()
+        own = np.empty(len(weight))
+        own[by_class] = _running(weight[by_class], counts.T.ravel(), cell_sizes)
 
         totals, squares = counts.sum(axis=1), (counts**2).sum(axis=1)
-        node_sizes = np.bincount(owner)
-        left = _running(weight, _before(totals), node_sizes)
-        left_squares = _running(weight * (2 * own - weight), _before(squares), node_sizes)
-        class_totals = counts.take(label + owner * self.n_classes)
-        products = _running(weight * class_totals, _before(squares), node_sizes)
+        left = _running(weight, totals, sizes)
+        left_squares = _running(weight * (2 * own - weight), squares, sizes)
+        products = _running(weight * counts.take(cells), squares, sizes)
         right = totals[owner] - left
         right_squares = squares[owner] - 2 * products + left_squares
         purity = left_squares / left + right_squares / np.maximum(right, 1)
@@ -173,14 +184,10 @@ class _Grower:
         return purity
 
 
-def _before(totals: Floats) -> Floats:
-    return np.cumsum(totals) - totals
-
-
-def _running(values: Floats, sums_before: Floats, sizes: Integers) -> Floats:
-    """Cumulative sums along each line that start again with each run of `sizes`."""
-    sums = np.cumsum(values, axis=1)
-    sums -= np.repeat(sums_before, sizes)
+def _running(values: Floats, totals: Floats, sizes: Integers) -> Floats:
+    """Cumulative sums that start again with each run, given the runs' totals and sizes."""
+    sums = values.cumsum()
+    sums -= (totals.cumsum() - totals).repeat(sizes)
     return sums
 
 
