@@ -7,6 +7,7 @@ each, MacKay's evidence rule sets the decay from how many weights the data deter
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 
 from nidor.core.arrays import Floats
 
@@ -29,7 +30,7 @@ class Network:
         return np.concatenate([self.first.ravel(), self.second.ravel()])
 
     def with_weights(self, weights: Floats) -> "Network":
-        first, second = np.split(weights, [self.first.size])
+        first, second = weights[: self.first.size], weights[self.first.size :]
         return Network(first.reshape(self.first.shape), second.reshape(self.second.shape))
 
     def hidden(self, inputs: Floats) -> Floats:
@@ -47,21 +48,33 @@ class Network:
         The outputs are linear and share the hidden layer, so J'J factors into one product over
         the samples, whatever the number of outputs, and J is never formed.
         """
-        ones = np.ones(inputs.shape[1])
-        hidden = np.vstack([self.hidden(inputs), ones])
+        hidden, first = _with_ones(self.hidden(inputs)), self.first.size
         errors = self.second @ hidden - targets
-        slopes = ((1 - hidden[:-1, None] ** 2) * np.vstack([inputs, ones])).reshape(-1, len(ones))
+        slopes = ((1 - hidden[:-1, None] ** 2) * _with_ones(inputs)).reshape(first, -1)
         # From each weight of the first layer to each output.
         reach = np.repeat(self.second[:, :-1].T, self.first.shape[1], axis=0)
-        cross = (reach[:, :, None] * (slopes @ hidden.T)[:, None]).reshape(len(reach), -1)
-        curvature = np.block(
-            [
-                [(slopes @ slopes.T) * (reach @ reach.T), cross],
-                [cross.T, np.kron(np.eye(len(errors)), hidden @ hidden.T)],
-            ]
-        )
+        curvature = np.zeros((first + self.second.size,) * 2)
+        np.multiply(slopes @ slopes.T, reach @ reach.T, out=curvature[:first, :first])
+        cross = (reach[:, :, None] * (slopes @ hidden.T)[:, None]).reshape(first, -1)
+        curvature[:first, first:], curvature[first:, :first] = cross, cross.T
+        of_output = hidden @ hidden.T
+        for start in range(first, len(curvature), len(hidden)):
+            curvature[start : start + len(hidden), start : start + len(hidden)] = of_output
         by_first = ((slopes @ errors.T) * reach).sum(axis=1)
         return curvature, np.concatenate([by_first, (errors @ hidden.T).ravel()])
+
+
+def _with_ones(rows: Floats) -> Floats:
+    return np.concatenate([rows, np.ones((1, rows.shape[1]))])
+
+
+def _root(curvature: Floats, added: float) -> Floats:
+    """Cholesky's lower factor of the curvature with more on its diagonal."""
+    raised = curvature.copy()
+    raised.ravel()[:: len(raised) + 1] += added
+    root, failed = lapack.dpotrf(raised.T, lower=True, overwrite_a=True)
+    # Rounding can leave a flat direction a little below zero.
+    return _root(curvature, 10 * added) if failed else root
 
 
 def fit_network(inputs: Floats, targets: Floats, hidden: int, rng: np.random.Generator) -> Network:
@@ -70,14 +83,13 @@ def fit_network(inputs: Floats, targets: Floats, hidden: int, rng: np.random.Gen
     shapes = ((hidden, len(inputs) + 1), (len(targets), hidden + 1))
     network = Network(*(rng.normal(0, shape[1] ** -0.5, shape) for shape in shapes))
     errors, decay, damping = network.squared_errors(inputs, targets), _FIRST_DECAY, 1.0
-    identity = np.eye(len(network.weights))
     for _ in range(MAX_EPOCHS):
         weights = network.weights
         cost = errors + decay * weights @ weights
         curvature, gradient = network.normal_equations(inputs, targets)
         while True:
-            damped = curvature + (decay + damping) * identity
-            stepped = weights - np.linalg.solve(damped, gradient + decay * weights)
+            root = _root(curvature, decay + damping)
+            stepped = weights - lapack.dpotrs(root, gradient + decay * weights, lower=True)[0]
             errors = network.with_weights(stepped).squared_errors(inputs, targets)
             if (gain := cost - errors - decay * stepped @ stepped) > 0:
                 break
@@ -93,7 +105,8 @@ def fit_network(inputs: Floats, targets: Floats, hidden: int, rng: np.random.Gen
 def _evident_decay(
     curvature: Floats, decay: float, squared_errors: float, squared_weights: float, n_errors: int
 ) -> float:
-    strengths = np.linalg.eigvalsh(curvature).clip(0)
-    determined = float((strengths / (strengths + decay)).sum())
+    # Each eigenvalue e counts e / (e + decay). The trace of an inverse gives their sum sooner.
+    inverse = lapack.dtrtri(_root(curvature, decay), lower=True, overwrite_c=True)[0].ravel("K")
+    determined = len(curvature) - decay * float(inverse @ inverse)
     noise = squared_errors / max(n_errors - determined, 1)
     return max(noise * determined / max(squared_weights, 1e-12), _LEAST_DECAY)

@@ -15,7 +15,7 @@ from nidor.data.recording import Dataset
 from nidor.signal.readings import is_cut_short
 from nidor.signal.traces import Traces
 from nidor.training.cautions import about_groups
-from nidor.training.evaluation import Score, right_in_fold
+from nidor.training.evaluation import Score, right_by_count
 from nidor.training.folds import group_folds, group_indices
 from nidor.training.paper import REPEATS
 from nidor.training.parallel import run_all
@@ -125,10 +125,10 @@ def _samples(dataset: Dataset, traces: Traces, seed: int) -> Samples:
 def _default_method(
     traces: Traces, recipe: Recipe, samples: Samples, sizes: list[int]
 ) -> dict[int, Score]:
-    jobs = [(traces, replace(recipe, keep=n), fold) for n in sizes for fold in samples.folds]
-    flags = run_all(right_in_fold, jobs, "Training nidor's default on the same folds")
+    jobs = [(traces, recipe, fold, sizes) for fold in samples.folds]
+    flags = run_all(right_by_count, jobs, "Training nidor's default on the same folds")
     order = np.argsort(np.concatenate([test for _, test in samples.folds]))
-    by_size = np.concatenate(flags).reshape(len(sizes), -1)[:, order]
+    by_size = np.hstack(flags)[:, order]
     return {n: Score.of(right, samples.groups) for n, right in zip(sizes, by_size, strict=True)}
 
 

@@ -1,5 +1,6 @@
 """Scoring a recipe on recordings that had no part in any of its choices."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -120,13 +121,22 @@ def _with_no_valve(model: Model, test: Traces, timed: list[Verdict]) -> list[Ver
 
 def right_in_fold(traces: Traces, recipe: Recipe, fold: Fold) -> Flags:
     """Which test recordings the classifier alone gets right. It is quicker than `try_fold`."""
+    return right_by_count(traces, recipe, fold, [recipe.keep])[0]
+
+
+def right_by_count(
+    traces: Traces, recipe: Recipe, fold: Fold, counts: Sequence[int | None]
+) -> list[Flags]:
+    """The same for each number of sensors, from one ranking. None is the method's own number."""
     train, test = traces.take(fold[0]), traces.take(fold[1])
     if (only := _only_class(train)) is not None:
-        return test.labels == only
-    learner = learn(train, recipe)
-    stage = learner.trial_stage(learner.keep, traces.spec.bins)
-    assert stage, "every method has a stage on the whole exposure"
-    return _right(learner, stage, learner.keep, test)
+        return [test.labels == only] * len(counts)
+    learner, right = learn(train, recipe), []
+    for count in (count or learner.keep for count in counts):
+        stage = learner.trial_stage(count, traces.spec.bins)
+        assert stage, "every method has a stage on the whole exposure"
+        right.append(_right(learner, stage, count, test))
+    return right
 
 
 def _right(learner: Learner, stage: Stage, count: int, test: Traces) -> Flags:
