@@ -20,6 +20,9 @@ from nidor.simulation.board.simulated import SimulatedBoard
 from nidor_codegen.bundle import build_bundle
 
 START_LIMIT_S = 0.3
+# On a small input, these may take this many times as long as Python takes to load the libraries.
+WAITED_FOR, MOST_STARTS = ("train", "compare", "survey", "pmf"), 2.5
+_BARE_START = [sys.executable, "-c", "import pandas, sklearn"]
 SIZES = {
     "small": {"repeats": 6, "days": 3, "rows": 60, "hours": 1},
     "large": {"repeats": 450, "days": 830, "rows": 3070, "hours": 80},
@@ -66,11 +69,18 @@ def _write_mixture(path: Path, rows: int) -> None:
     pd.DataFrame(noisy).add_prefix("species").to_csv(path, index=False)
 
 
-def _times(size: dict[str, int]) -> dict[str, float]:
+def _is_waited(command: str) -> bool:
+    return command.split()[0] in WAITED_FOR
+
+
+def _times(size: dict[str, int], repeats: int) -> dict[str, float]:
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         _write_mixture(folder / "mixed.csv", size["rows"])
-        times = {command: _seconds(command.format(**size), folder) for command in ON_THE_HOST}
+        times = {
+            command: _seconds(command.format(**size), folder, repeats if _is_waited(command) else 1)
+            for command in ON_THE_HOST
+        }
         model, board, air = vehicle("timed")
         with SimulatedBoard(board, air) as sim:
             sim.install(build_bundle(model, board, sim.interpreter.arch))
@@ -92,7 +102,17 @@ def measure(options: Options) -> Iterator[Row]:
     with TemporaryDirectory() as scratch:
         demo_s = _seconds("demo", Path(scratch))
     yield Row("`nidor demo`", f"{demo_s:.0f} s", target="60 s", met=demo_s < 60)
-    small, large = (_times(size) for size in SIZES.values())
+    bare_s = timed(lambda: subprocess.run(_BARE_START, check=True), repeats=5)[0]
+    small, large = _times(SIZES["small"], repeats=3), _times(SIZES["large"], repeats=1)
+    for command in filter(_is_waited, ON_THE_HOST):
+        starts = small[command] / bare_s
+        yield Row(
+            f"`nidor {command.split()[0]}` on the small input, with its report; best of three",
+            f"{starts:.1f} times as long",
+            peer=f"importing pandas and scikit-learn: {bare_s:.2f} s",
+            target=f"{MOST_STARTS} times",
+            met=starts <= MOST_STARTS,
+        )
     for command, inputs in (ON_THE_HOST | ON_A_UNIT | {"status": "the same units"}).items():
         shown = command.split(" -o ")[0].format(repeats="N", days="N")
         yield Row(
