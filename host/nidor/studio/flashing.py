@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from nicegui import ui
+
 from nidor import api
 from nidor.api.units import FlashResult
 from nidor.studio import kit
@@ -28,10 +30,10 @@ def start(studio: Studio, key: str, model: Path | None, **options: Any) -> None:
     studio.jobs.start(key, "Flashing", flash)
 
 
-def show(result: FlashResult) -> None:
+def show(result: FlashResult) -> ui.element:
     flashed = result.flashed
     what = f"Model {flashed.model}" if flashed.model else "The recorder"
     news = [f"Installed MicroPython {flashed.micropython}."] * flashed.installed_micropython
     news += [f"{what} is verified and running."]
     news += [f"The unit keeps its app, {flashed.app}."] * flashed.app_kept
-    kit.notice(" ".join(news), "good")
+    return kit.notice(" ".join(news), "good")

@@ -63,6 +63,7 @@ def _add_screen(studio: Studio, name: str) -> None:
     @ui.page(f"/{name}", title=f"{name.capitalize()} · nidor studio", response_timeout=60)
     async def page() -> None:
         ui.context.client.storage["studio"] = studio
+        ui.on_exception(lambda error: ui.notify(kit.explained(error), type="negative"))
         _header(studio, name)
         with ui.column().classes("screen"), kit.Problem().caught():
             module = f"nidor.studio.screens.{name}"
@@ -81,21 +82,32 @@ def _header(studio: Studio, present: str) -> None:
                 if name == present:
                     link.props("aria-current=page")
         with ui.element("div").classes("states").props("role=status"):
-            kit.watch(studio.jobs.running, _running)
+            kit.watch(lambda: _news(studio, present), _jobs)
             unit = studio.connection
             kit.watch(lambda: (unit.state, unit.summary, bool(unit.simulated)), _unit)
 
 
-def _running(jobs: list[kit.Job]) -> None:
-    for job in jobs:
-        with ui.link(target=f"/{job.screen}").classes("chip"):
-            ui.spinner(size="14px", color="white")
-            ui.label(job.title)
+def _news(studio: Studio, present: str) -> list[tuple[str, str, bool]]:
+    """Jobs that run, and those that failed while their screen was not shown."""
+    news = []
+    for job in studio.jobs.latest():
+        job.seen |= job.screen == present and not job.running
+        if job.running or (job.error and not job.seen):
+            news.append((job.screen, job.title, job.running))
+    return news
+
+
+def _jobs(news: list[tuple[str, str, bool]]) -> None:
+    for screen, title, running in news:
+        with ui.link(target=f"/{screen}").classes("chip" if running else "chip lost"):
+            if running:
+                ui.spinner(size="14px", color="white")
+            ui.label(title if running else f"{title} failed")
 
 
 def _unit(news: tuple[str, str, bool]) -> None:
     state, summary, simulated = news
     with ui.link(target="/unit").classes(f"chip unit {state}"):
-        ui.label(summary)
+        ui.label("In use" if state == "busy" else summary)  # The job has a chip of its own.
         if simulated:
             kit.simulated()

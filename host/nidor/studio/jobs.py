@@ -49,6 +49,7 @@ class Job:
     result: Any = None
     error: Exception | None = None
     cancelled: bool = False
+    seen: bool = False  # Its screen has been shown since it ended.
     prompt: str | None = None  # For the password that it waits for.
     answers: SimpleQueue[str] = field(default_factory=SimpleQueue)
     stopping: Event = field(default_factory=Event)
@@ -128,8 +129,11 @@ class Jobs:
         if (job := self.get(key)) and not job.running:
             del self._latest[key]
 
+    def latest(self) -> list[Job]:
+        return list(self._latest.values())
+
     def running(self) -> list[Job]:
-        return [job for job in list(self._latest.values()) if job.running]
+        return [job for job in self.latest() if job.running]
 
     def close(self) -> None:
         """Cancel everything, and wait until each job has left its files whole."""

@@ -113,6 +113,10 @@ def card(heading: str = "", about: str = "") -> ui.element:
     return section
 
 
+def fold(words: str, is_open: bool = False) -> ui.expansion:
+    return ui.expansion(words, value=is_open).props("dense").classes("fold")
+
+
 def primary(words: str, on_click: Callable[..., Any], icon: str | None = None) -> ui.button:
     """The next step. A screen has one."""
     return ui.button(words, on_click=on_click, icon=icon)

@@ -15,6 +15,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from nidor import api
+from nidor.core.files import write_working_file
 from nidor.core.packages import missing
 from nidor.studio.project import Project
 from nidor.studio.state import Studio
@@ -37,6 +38,7 @@ def opened(folder: Path) -> Iterator[Opened]:
     project = Project(folder)
     with ExitStack() as stack:
         project.scratch("")
+        write_working_file(project.path(".studio/.gitignore"), b"*\n")
         try:
             stack.enter_context(FileLock(project.path(".studio/lock"), timeout=0))
         except Timeout:

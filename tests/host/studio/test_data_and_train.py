@@ -77,7 +77,7 @@ def test_a_folder_is_settled_imported_edited_and_trained(browser, studio, tmp_pa
         names = zipfile.ZipFile(io.BytesIO(download.value.path().read_bytes())).namelist()
         assert "nidor/nidor-library.json" in names
 
-        page.get_by_text("Options").click()
+        page.get_by_text("More options").click()
         page.get_by_label("Seed").fill("1")
         click(page, "Train")
         click(page, "Cancel")

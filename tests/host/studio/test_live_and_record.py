@@ -37,7 +37,7 @@ def test_a_campaign_outlasts_its_tab_and_its_cable_and_a_stretch_is_marked(page,
     lab = studio.folder / "lab"
     visit(page, "/record")
     page.get_by_label("Smells").fill(SMELL)
-    page.get_by_text("More settings").click()
+    page.get_by_text("More options").click()
     page.get_by_label("Repeats").fill("2")
     expect(page.locator(".q-field--error")).to_contain_text("greater than or equal to 5")
     for name, value in {"Repeats": 5, **SETTINGS}.items():

@@ -26,9 +26,12 @@ def _changes(
             curve.baselines[sensor],
         )
         line = line / (1, baseline) if as_ratio else line - (0, baseline)
+        if as_ratio and unit == "ohms":  # So that a smell rises, as on the other screens.
+            line[:, 1] = 1 / line[:, 1]
         points.append(line.round(5).tolist())
     start = "baseline" if any(curve.onset_s for curve, _ in lines) else "first reading"
-    name = f"{unit} ÷ {start}" if as_ratio else f"{unit} above the {start}"
+    ratio = f"{start} ÷ ohms" if unit == "ohms" else f"{unit} ÷ {start}"
+    name = f"Response: {ratio}" if as_ratio else f"{unit} above the {start}"
     return points, charts.axis(name, upright=True)
 
 

@@ -118,7 +118,7 @@ def _show(studio: Studio, job: Job, running: bool) -> None:
             warned = " ".join(reading.warnings if reading else ())
             named = (name for name in form.parameters if spelled(api.Option(name)) in warned)
             form.add([*_USUAL, *form.values, *named])
-            with ui.expansion("More options").props("dense").classes("fold"):
+            with kit.fold("More options"):
                 form.add(name for name in form.parameters if name not in ("files", "dry_run"))
             card.on("keydown.enter", lambda: read_again(), js_handler=_IF_TYPING)
             with kit.row():

@@ -108,9 +108,7 @@ def _judging(studio: Studio, known: Sequence[str | None] | None) -> None:
             if cells is None:
                 kit.hint("The map is in the model's file, and this folder lacks the unit's model.")
             else:
-                kit.watch(
-                    lambda: _verdicts(connection)[-_RECENT:], lambda recent: _map(cells, recent)
-                )
+                _map(cells, connection)
 
 
 def _warm_up(warming: bool) -> None:
@@ -199,25 +197,23 @@ def _cells(studio: Studio, model_hash: str) -> "list[api.Cell] | None":
     return None
 
 
-def _map(cells: "list[api.Cell]", verdicts: list[Event]) -> None:
+def _map(cells: "list[api.Cell]", connection: Connection) -> None:
     right, top = max(cell.x for cell in cells), max(cell.y for cell in cells)
     pitch_px = min(_CELL_PX, _MAP_PX / (max(right, top) + 1))
-    places = [cells[v["bmu"]][:2] for v in verdicts if v.get("bmu") is not None]
     hexagons = [
         {"value": cell[:2], "itemStyle": {"color": kit.colour(cell.name), "opacity": 0.45}}
         for cell in cells
     ]
     ring = {"color": "#fff", "borderColor": charts.INK, "borderWidth": 4, "opacity": 1}
-    is_placed = bool(verdicts) and verdicts[-1].get("bmu") is not None
-    series = [
+    series: list[charts.Options] = [
         {
             "data": hexagons,
             "symbol": _HEXAGON,
             "symbolRotate": 90,
             "symbolSize": [0.94 * pitch_px, 1.09 * pitch_px],
         },
-        {"data": places, "symbolSize": pitch_px / 5, "color": charts.INK},
-        {"data": places[-1:] if is_placed else [], "symbolSize": pitch_px / 2, "itemStyle": ring},
+        {"symbolSize": pitch_px / 5, "color": charts.INK},
+        {"symbolSize": pitch_px / 2, "itemStyle": ring},
     ]
     options = {
         "grid": {
@@ -230,7 +226,15 @@ def _map(cells: "list[api.Cell]", verdicts: list[Event]) -> None:
         "yAxis": {"show": False, "min": 0, "max": top},
         "series": [{"type": "scatter", "silent": True, "clip": False} | one for one in series],
     }
-    charts.chart("The model's map, with the last verdicts", options, round((top + 1.2) * pitch_px))
+    height_px = round((top + 1.2) * pitch_px)
+    chart = charts.chart("The model's map, with the last verdicts", options, height_px)
+
+    def mark(verdicts: list[Event]) -> None:  # In place, since a new chart would blink.
+        places = [None if v.get("bmu") is None else cells[v["bmu"]][:2] for v in verdicts]
+        _, trail, last = chart.options["series"]
+        trail["data"], last["data"] = [*filter(None, places)], [*filter(None, places[-1:])]
+
+    kit.watch(lambda: _verdicts(connection)[-_RECENT:], mark)
     with kit.row():
         for name in dict.fromkeys(cell.name for cell in cells if cell.name):
             kit.swatch(name)

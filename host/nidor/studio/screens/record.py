@@ -164,7 +164,7 @@ class _Form:
                     self._quick = ui.toggle(_KINDS, value=draft.get("quick", not follows))
                     kit.hint("").bind_text_from(self._quick, "value", _ABOUT.get).classes("flex-1")
                 self._yes = _unattended(studio)
-                with ui.expansion("More settings").props("dense").classes("more") as self._more:
+                with kit.fold("More options") as self._more:
                     self._numbers = self._settings()
                 self._classes = classes
                 self._problem = kit.Problem({"classes": classes, **self._numbers})

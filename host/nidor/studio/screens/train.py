@@ -106,7 +106,7 @@ def _controls(studio: Studio) -> ui.button:
             value=bool(old and set(old.sensors) <= set(listing.sensors)),
         )
         compare.visible = bool(old)
-        with ui.expansion("Options", value=bool(form.values)).props("dense").classes("fold"):
+        with kit.fold("More options", bool(form.values)):
             form.add(_OPTIONS, {"must_keep": listing.sensors})
         kit.outcome("train", fields=form.fields, buttons=[start])
     return start
@@ -149,7 +149,7 @@ def _model(studio: Studio, start: ui.button | None) -> None:
                 kit.badge("Not recommended", "fault")
             ui.space()
             flash = _uses(studio, trained, recommended)
-        kit.outcome("train.flash", _flashed, buttons=[flash])
+        kit.outcome("train.flash", partial(_flashed, flash), buttons=[flash])
         kit.outcome("train.library")
         train_scores.headline(trained)
     if trained.scores:
@@ -173,9 +173,11 @@ def _uses(studio: Studio, trained: api.Trained, recommended: bool) -> ui.button:
     return make(words, lambda: flash(), "bolt").tooltip(f"As the board {Path(board).name}")
 
 
-def _flashed(result: Any) -> None:
-    flashing.show(result)
-    ui.link("Watch it on Live", "/live")
+def _flashed(flash: ui.button, result: Any) -> None:
+    flash.props("outline")
+    with flashing.show(result).classes("items-center"):
+        ui.space()
+        kit.primary("Watch it live", partial(kit.go, "live"), "show_chart")
 
 
 def _library(model: Path) -> bytes:

@@ -156,5 +156,5 @@ def _pruning(summary: dict[str, Any]) -> None:
     kit.facts({"Kept": ", ".join(summary["sensors"])})
     if len(rows) > 1:
         headings = ["Sensors", "Adds", "Right", "Price", "Heaters"]
-        with ui.expansion("Each step").props("dense").classes("fold"):
+        with kit.fold("Each step"):
             kit.table(headings if any(row[3] or row[4] for row in rows) else headings[:3], rows)

@@ -156,8 +156,7 @@ def _flash(studio: Studio) -> ui.button:
     )
     with kit.row():
         button = kit.button("Flash", flash, "bolt")
-        more = ui.checkbox("More options")
-    with kit.stack().bind_visibility_from(more, "value"):
+    with kit.fold("More options") as more:
         install = ui.checkbox("Install MicroPython over whatever the chip holds")
         kit.hint("A new chip gets it anyway, from micropython.org unless you name a file.")
         firmware = ui.input("Firmware", placeholder="A .bin file in the project folder")
@@ -166,7 +165,7 @@ def _flash(studio: Studio) -> ui.button:
 
     def reveal(error: Exception | None) -> None:
         if {"install", "firmware", "app", "remove_app"} & set(kit.options_of(error)):
-            more.value = True
+            more.open()
 
     problem = kit.Problem()
     fields = {"firmware": firmware, "app": program}
