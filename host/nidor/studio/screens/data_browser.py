@@ -57,7 +57,12 @@ class Browser:
                 self.bulk = kit.row()
             with kit.stack():
                 self.one, self.many = kit.card(), kit.card()
+        # Timers wait for the browser to load the page, and the first reading need not.
+        self._ahead = asyncio.gather(self._list(), return_exceptions=True)
         ui.timer(kit.POLL_S, self._follow)
+
+    async def _list(self) -> api.Listing:
+        return await asyncio.to_thread(api.recordings_in, self.dataset)
 
     def _add_table(self) -> None:
         columns = [
@@ -79,7 +84,8 @@ class Browser:
             return
         self._stored_at = now
         with self.problem.caught():
-            self.listing = await asyncio.to_thread(api.recordings_in, self.dataset)
+            await self._ahead
+            self.listing = await self._list()
             self.scores = await asyncio.to_thread(self._scores)
             self._head(checking=not self.doubts)
             self._filter()
