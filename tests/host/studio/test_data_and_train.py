@@ -18,6 +18,12 @@ def studio(tmp_path_factory):
         yield running
 
 
+@pytest.fixture(scope="module")
+def page(browser, studio):
+    with tab(browser, studio) as opened:
+        yield opened
+
+
 def write_smells(folder, seed=0):
     """Two smells, as a logger with no unit and no labels writes them. Both start after 10 s."""
     seconds, rng = np.arange(40), np.random.default_rng(seed)
@@ -36,73 +42,74 @@ def entry(dataset, name):
     return next(each for each in api.recordings_in(dataset).entries if each.name == name)
 
 
-def test_a_folder_is_settled_imported_edited_and_trained(browser, studio, tmp_path):
+def test_a_folder_is_settled_imported_edited_and_trained(page, studio, tmp_path):
     lab, model = studio.folder / "lab", studio.folder / "model.json"
-    with tab(browser, studio) as page:
+    visit(page, "/data")
+    with page.expect_file_chooser() as picker:
+        click(page, "Add a folder")
+    picker.value.set_files(write_smells(tmp_path / "smells"))
+    unit = page.locator(".q-field--error", has=page.get_by_label("Unit", exact=True))
+    expect(unit).to_contain_text("smells/lime/lime-0.csv does not state the unit")
+    click(page, "Unit: counts")
+    expect(page.get_by_text("lime (4), mint (4), from the folders' names")).to_be_visible()
+    assert not lab.exists()
+    click(page, "Import 8 recordings")
+    expect(page.get_by_text("lab: 8 recordings")).to_be_visible()
+
+    # Dragged to the middle of the axis, the onset is suspect until that is undone.
+    click(page, "mint-2")
+    expect(page.get_by_role("heading", name="mint-2")).to_be_visible()
+    imported_s = entry(lab, "mint-2").baseline_s
+    page.locator(".onset .q-slider__thumb").drag_to(page.locator(".onset"))
+    expect(page.locator(".recordings tbody tr").first).to_contain_text("before its onset")
+    assert entry(lab, "mint-2").baseline_s == 20
+    click(page, "Undo")
+    expect(page.get_by_label("Onset", exact=True)).to_have_value(f"{imported_s:g}")
+    assert entry(lab, "mint-2").baseline_s == imported_s
+
+    page.get_by_label("Class", exact=True).fill(HOSTILE)
+    click(page, "Save")
+    expect(page.get_by_role("cell", name=HOSTILE)).to_be_visible()
+    api.label(lab, with_label="mint", set=HOSTILE)
+    expect(page.get_by_role("cell", name=HOSTILE)).to_have_count(4)
+
+    api.train(lab, output=model)
+    before = model.read_bytes()
+    visit(page, "/train")
+    expect(page.locator(".confusion .swatch").first).to_have_text(HOSTILE)
+    with page.expect_download() as download:
+        click(page, "Download C library")
+    names = zipfile.ZipFile(io.BytesIO(download.value.path().read_bytes())).namelist()
+    assert "nidor/nidor-library.json" in names
+
+    page.get_by_text("More options").click()
+    page.get_by_label("Seed").fill("1")
+    click(page, "Train")
+    click(page, "Cancel")
+    expect(page.get_by_text("Training was cancelled.")).to_be_visible()
+    assert model.read_bytes() == before
+    assert [file.read_bytes() for file in studio.folder.glob("models/*.json")] == [before]
+
+    click(page, f"4 of {HOSTILE} taken for {HOSTILE}")
+    expect(page.locator(".recordings tbody tr")).to_have_count(4)
+    assert page.locator("img").count() == 0
+
+
+def test_a_dropped_file_stays_among_those_that_wait(page, studio):
+
+    if not page.url.endswith("/data"):
         visit(page, "/data")
-        with page.expect_file_chooser() as picker:
-            click(page, "Add a folder")
-        picker.value.set_files(write_smells(tmp_path / "smells"))
-        unit = page.locator(".q-field--error", has=page.get_by_label("Unit", exact=True))
-        expect(unit).to_contain_text("smells/lime/lime-0.csv does not state the unit")
-        click(page, "Unit: counts")
-        expect(page.get_by_text("lime (4), mint (4), from the folders' names")).to_be_visible()
-        assert not lab.exists()
-        click(page, "Import 8 recordings")
-        expect(page.get_by_text("lab: 8 recordings")).to_be_visible()
 
-        # Dragged to the middle of the axis, the onset is suspect until that is undone.
-        click(page, "mint-2")
-        expect(page.get_by_role("heading", name="mint-2")).to_be_visible()
-        imported_s = entry(lab, "mint-2").baseline_s
-        page.locator(".onset .q-slider__thumb").drag_to(page.locator(".onset"))
-        expect(page.locator(".recordings tbody tr").first).to_contain_text("before its onset")
-        assert entry(lab, "mint-2").baseline_s == 20
-        click(page, "Undo")
-        expect(page.get_by_label("Onset", exact=True)).to_have_value(f"{imported_s:g}")
-        assert entry(lab, "mint-2").baseline_s == imported_s
+    def put(name, text):
+        request = {"params": {"name": name}, "headers": {"Origin": studio.origin}}
+        return page.request.put("/dropped", data=text, **request)
 
-        page.get_by_label("Class", exact=True).fill(HOSTILE)
-        click(page, "Save")
-        expect(page.get_by_role("cell", name=HOSTILE)).to_be_visible()
-        api.label(lab, with_label="mint", set=HOSTILE)
-        expect(page.get_by_role("cell", name=HOSTILE)).to_have_count(4)
-
-        api.train(lab, output=model)
-        before = model.read_bytes()
-        visit(page, "/train")
-        expect(page.locator(".confusion .swatch").first).to_have_text(HOSTILE)
-        with page.expect_download() as download:
-            click(page, "Download C library")
-        names = zipfile.ZipFile(io.BytesIO(download.value.path().read_bytes())).namelist()
-        assert "nidor/nidor-library.json" in names
-
-        page.get_by_text("More options").click()
-        page.get_by_label("Seed").fill("1")
-        click(page, "Train")
-        click(page, "Cancel")
-        expect(page.get_by_text("Training was cancelled.")).to_be_visible()
-        assert model.read_bytes() == before
-        assert [file.read_bytes() for file in studio.folder.glob("models/*.json")] == [before]
-
-        click(page, f"4 of {HOSTILE} taken for {HOSTILE}")
-        expect(page.locator(".recordings tbody tr")).to_have_count(4)
-        assert page.locator("img").count() == 0
-
-
-def test_a_dropped_file_stays_among_those_that_wait(browser, studio):
-    with tab(browser, studio) as page:
-
-        def put(name, text):
-            request = {"params": {"name": name}, "headers": {"Origin": studio.origin}}
-            return page.request.put("/dropped", data=text, **request)
-
-        for name in ("../../a.csv", "../../../a.csv", str(studio.folder / "a.csv"), ""):
-            assert put(name, "1").status == 400
-        assert not [*studio.folder.parent.rglob("a.csv")]
-        assert [put("a.csv", text).status for text in "112"] == [200, 200, 400]
-        assert [file.read_text() for file in studio.folder.rglob("a.csv")] == ["1"]
-        visit(page, "/data")
-        click(page, "Discard")
-        expect(page.get_by_text("1 file to import")).to_be_hidden()
-        assert not [*studio.folder.rglob("a.csv")]
+    for name in ("../../a.csv", "../../../a.csv", str(studio.folder / "a.csv"), ""):
+        assert put(name, "1").status == 400
+    assert not [*studio.folder.parent.rglob("a.csv")]
+    assert [put("a.csv", text).status for text in "112"] == [200, 200, 400]
+    assert [file.read_text() for file in studio.folder.rglob("a.csv")] == ["1"]
+    page.evaluate("sendFiles([])")  # As when the last file of a drop has gone.
+    click(page, "Discard")
+    expect(page.get_by_text("1 file to import")).to_be_hidden()
+    assert not [*studio.folder.rglob("a.csv")]
