@@ -92,7 +92,7 @@ def _confusion(project: Project, classes: Sequence[str], held_out: Sequence[Any]
         cells[row.label, row.best].append(row)
         totals[row.label] += 1
     columns = [*classes, *[""] * any(not best for _, best in cells)]
-    with ui.element("div").classes("confusion").style(f"--columns: {len(columns)}"):
+    with ui.element("div").classes("confusion").style(f"--across: {len(columns)}"):
         for across, best in enumerate(columns, 2):
             kit.text(best or "not found", "across").style(f"grid-area: 1 / {across}")
         for down, label in enumerate(classes, 2):
