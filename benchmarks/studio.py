@@ -12,6 +12,7 @@ import numpy as np
 from playwright.sync_api import Browser, Page
 
 from benchmarks.harness import Options, Row, run_alone
+from benchmarks.long_log import write_long_log
 from nidor import api
 from nidor.device.listener import split_frame
 from nidor.simulation.board.lab import open_lab
@@ -156,8 +157,29 @@ def _dataset(browser: Browser, scratch: Path) -> Iterator[Row]:
     )
 
 
+def _field(browser: Browser, scratch: Path) -> Iterator[Row]:
+    """From asking for the Field screen until its timeline, route and traces are painted."""
+    for mode, records in (("timed", "8,640"), ("ambient", "43,200")):
+        write_long_log(scratch / mode / "field", ambient=mode == "ambient")
+        with served(scratch / mode) as studio, tab(browser, studio) as page:
+            opened_s = []
+            for _ in range(4):
+                start_s = time.perf_counter()
+                page.goto("/field")
+                page.get_by_text(records, exact=True).wait_for()
+                page.wait_for_function('document.querySelectorAll(".chart canvas").length == 3')
+                page.evaluate("new Promise(requestAnimationFrame)")
+                opened_s.append(time.perf_counter() - start_s)
+        yield Row(
+            f"Field: open 90 simulated days with a GPS, {mode} mode, {records} records",
+            f"{opened_s[0]:.2f} s the first time, then at most {max(opened_s[1:]):.2f} s",
+            target=f"{_OPEN_S} s",
+            met=max(opened_s) <= _OPEN_S,
+        )
+
+
 # Each is given the browser and an empty folder.
-_PARTS: tuple[Callable[[Browser, Path], Iterator[Row]], ...] = (_live, _dataset)
+_PARTS: tuple[Callable[[Browser, Path], Iterator[Row]], ...] = (_live, _dataset, _field)
 
 
 def measure(options: Options) -> Iterator[Row]:

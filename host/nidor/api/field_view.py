@@ -13,7 +13,7 @@ from nidor.core.arrays import Floats
 from nidor.core.errors import NidorError
 from nidor.data.reader.cells import tidy
 from nidor.field.labelling.book import LabelBook
-from nidor.field.labelling.suggestions import suggest
+from nidor.field.labelling.suggestions import grouped
 from nidor.field.smells import FAINT, smells_of
 from nidor.field.store import MARKER, FieldStore, is_store
 from nidor.signal.responses import responses_of
@@ -93,13 +93,13 @@ class FieldView:
     def unknown_smells(self, most: int) -> list[UnknownSmell]:
         """The unlabelled groups that `label` suggests, in its order, less plain air."""
         records = self.records
-        episodes = suggest(records, records.index[records["smell"] != FAINT], most)
-        firsts = episodes.dropna(subset="like").drop_duplicates("like")
+        _, smells = grouped(records[records["smell"] != FAINT])
+        firsts = smells.sort_values(["weight", "like"], ascending=False)["alike"].head(most)
         return [
             UnknownSmell(
                 like, alike, records["trip"][alike].nunique(), _text(records["best"][like])
             )
-            for like, alike in zip(firsts["like"], firsts["alike"], strict=True)
+            for like, alike in firsts.items()
         ]
 
     def name(self, records: list[str], smell: str) -> None:

@@ -7,13 +7,8 @@ from nidor.core.errors import Option
 from nidor.field.labelling.likeness import Likeness
 
 
-def suggest(records: pd.DataFrame, among: pd.Index, most: int) -> pd.DataFrame:
-    """Unlabelled cycles as episodes: unnamed smells first, then what the model was least sure of.
-
-    `records` is the whole log. An episode is alike cycles with no other record between them, so a
-    span of time chooses exactly its own. Alike episodes share a `smell`, and every smell is shown
-    once before any is shown again.
-    """
+def grouped(records: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The unlabelled cycles, and the unnamed smells among them by their typical record."""
     cycles = records.assign(place=np.arange(len(records)))
     cycles = cycles[cycles["trainable"] & cycles["label"].isna() & ~cycles["excluded"]]
     novel = (cycles["novelty"] >= 1) | cycles["verdict"].eq("unknown")
@@ -22,7 +17,17 @@ def suggest(records: pd.DataFrame, among: pd.Index, most: int) -> pd.DataFrame:
     # Not by novelty, which is highest for faint noise and for sensors that are still recovering.
     strength = cycles.filter(regex="^response_").abs().mean(axis=1)
     cycles = cycles.assign(novel=novel, like=typical, strength=strength)
-    smells = cycles.groupby("like").agg(alike=("name", list), weight=("strength", "sum"))
+    return cycles, cycles.groupby("like").agg(alike=("name", list), weight=("strength", "sum"))
+
+
+def suggest(records: pd.DataFrame, among: pd.Index, most: int) -> pd.DataFrame:
+    """Unlabelled cycles as episodes: unnamed smells first, then what the model was least sure of.
+
+    `records` is the whole log. An episode is alike cycles with no other record between them, so a
+    span of time chooses exactly its own. Alike episodes share a `smell`, and every smell is shown
+    once before any is shown again.
+    """
+    cycles, smells = grouped(records)
     cycles = cycles[cycles.index.isin(among)]
     before = cycles[["like", "trip", "place"]].shift()
     goes_on = (

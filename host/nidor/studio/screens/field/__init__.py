@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from nicegui import ui
@@ -18,10 +19,10 @@ _PURPOSE = "Bring home what a unit smelled, name what it did not know, and teach
 _PULL, _LOOK_S = "field.pull", 0.25
 
 
-async def show(studio: Studio) -> None:
+def show(studio: Studio) -> None:
     browsing = studio.shared(Browsing)
-    browsing.folder = studio.project.field
-    await asyncio.to_thread(browsing.refresh)
+    browsing.choose(studio.project.field)
+    asyncio.get_running_loop().run_in_executor(None, browsing.refresh)  # While the page loads.
     ui.timer(_LOOK_S, lambda: asyncio.to_thread(browsing.refresh))
 
     def pull() -> None:
@@ -43,21 +44,27 @@ async def show(studio: Studio) -> None:
     simulator.show(studio)
     kit.outcome(_PULL, _pulled, buttons=[pulling])
 
-    def body(state: tuple[Log | None, Exception | None, bool]) -> None:
-        log, error, has_unit = state
-        is_empty = not log or log.view.records.empty
-        # With nothing to name or to learn, another pull is the next step.
-        pulling.props["outline"] = not has_unit or bool(
-            log and (log.unknown or log.view.tally.labels)
-        )
-        if error:
-            kit.notice(kit.explained(error), "fault")
-        elif is_empty:
-            _empty(has_unit)
-        if log and not is_empty:
+    def body(opened: Log | Exception | Path | None) -> None:
+        log = opened if isinstance(opened, Log) else None
+        if isinstance(opened, Exception):
+            kit.notice(kit.explained(opened), "fault")
+        elif isinstance(opened, Path):
+            with kit.card():
+                kit.empty("hourglass_empty", "Reading the log", studio.project.name(opened))
+        elif log and len(log.view.records):
             _log(studio, browsing, log)
+        else:
+            advice = "A flashed unit logs every smell. After a trip, plug it in and pull the log."
+            with kit.card(), kit.empty("route", "No trips yet", advice):
+                kit.watch(lambda: studio.connection.port, _to_unit).classes("items-center")
 
-    kit.watch(lambda: (browsing.log, browsing.error, bool(studio.connection.port)), body)
+    def next_step() -> bool:
+        """With nothing to name or to learn, it is another pull."""
+        log = browsing.log
+        return bool(studio.connection.port) and not (log and (log.unknown or log.view.tally.labels))
+
+    kit.watch(next_step, lambda is_next: pulling.props.update(outline=not is_next))
+    kit.watch(lambda: browsing.opened, body)
     uses.calibrate(studio, browsing)
 
 
@@ -68,11 +75,9 @@ def _pulled(result: Any) -> None:
     )
 
 
-def _empty(has_unit: bool) -> None:
-    advice = "A flashed unit logs every smell by itself. After a trip, plug it in and pull the log."
-    with kit.card(), kit.empty("route", "No trips yet", advice):
-        if not has_unit:
-            kit.primary("Choose a unit", lambda: kit.go("unit"))
+def _to_unit(port: str | None) -> None:
+    if not port:
+        kit.primary("Choose a unit", lambda: kit.go("unit"))
 
 
 def _log(studio: Studio, browsing: Browsing, log: Log) -> None:

@@ -1,5 +1,6 @@
 """The open log, and the user's place in it."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -75,13 +76,22 @@ class Browsing:
         self._studio, self._reading = studio, RLock()
         self._stamp: object = None
         self.folder = studio.project.field
-        self.log: Log | None = None
-        self.error: Exception | None = None
+        # The folder itself until it has been read, and None if nothing was pulled into it.
+        self.opened: Log | Exception | Path | None = self.folder
         self.place = Place()
 
+    @property
+    def log(self) -> Log | None:
+        return opened if isinstance(opened := self.opened, Log) else None
+
+    def choose(self, folder: Path) -> None:
+        if folder != self.folder:
+            self.folder = self.opened = folder
+            self._stamp = None
+
     def go(self, **changes: Any) -> None:
-        if self.log:
-            self.place = self.log.settled(replace(self.place, **changes))
+        if log := self.log:
+            self.place = log.settled(replace(self.place, **changes))
 
     def refresh(self) -> None:
         """Read the folder again if anyone, the command line too, has changed it. May take long."""
@@ -93,9 +103,11 @@ class Browsing:
                 self._stamp = folder, stamp
                 log = Log(self.path()) if stamp else None
                 self.place = log.settled(self.place) if log else Place()
-                self.log, self.error = log, None
-        except (api.NidorError, OSError) as error:
-            self.log, self.error = None, error
+                self.opened = log
+        except Exception as error:  # Shown as any job's is.
+            if not isinstance(error, api.NidorError | OSError):
+                logging.getLogger(__name__).exception("Reading %s failed", self.folder)
+            self.opened = error
         finally:
             self._reading.release()
 
