@@ -73,7 +73,7 @@ class FieldView:
         records = book.items
         self.records = records.assign(
             smell=records["label"].astype("str").fillna(smells_of(records)),
-            running_s=records["trip"].map(self.trips["running_s"]) + records["uptime_s"],
+            running_s=self.trips["running_s"][records["trip"]].to_numpy() + records["uptime_s"],
             **_positions_km(records),
         )
 

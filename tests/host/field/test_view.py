@@ -85,3 +85,10 @@ def test_a_calibration_takes_only_its_own_units_records(folder):
     with pytest.raises(api.NidorError, match="several units"):
         calibrate_from(model, folder)
     api.label(folder, undo=True)
+
+
+def test_a_unit_that_has_logged_nothing_yet(tmp_path):
+    log = LogWriter()
+    log.start()
+    view = api.FieldView(log.store(tmp_path).path)
+    assert (len(view.trips), len(view.records), view.unknown_smells(10)) == (1, 0, [])

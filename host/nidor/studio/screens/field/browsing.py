@@ -85,7 +85,7 @@ class Browsing:
         return opened if isinstance(opened := self.opened, Log) else None
 
     def choose(self, folder: Path) -> None:
-        if folder != self.folder:
+        if folder != self.folder or isinstance(self.opened, Exception):
             self.folder = self.opened = folder
             self._stamp = None
 
