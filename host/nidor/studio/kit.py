@@ -34,11 +34,13 @@ _PLACES = {
     "record": "the Record screen",
     "import": "the Data screen",
     "train": "“Train”",
-    "pull": "“Pull” on the Field screen",
+    "pull “From": "`nidor pull --from` in a terminal",
+    "pull": "“Pull the log” on the Field screen",
     "calibrate": "“Calibrate” on the Field screen",
 }
 _COMMAND = re.compile(r"`nidor ({0})\b[^`]*`|(?<=with )nidor ({0})\b".format("|".join(_PLACES)))
 GREY = "#7b8794"
+NO_CLASS = {"unknown": GREY, "too faint to name": "#c3ccd5", "fault": "#b3261e"}
 
 
 def set_defaults() -> None:
@@ -183,8 +185,8 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]], **more: Any
 
 def colour(label: str | None) -> str:
     """A class's colour, the same on every screen and every day."""
-    if not label or label == "unknown":
-        return GREY
+    if not label or label in NO_CLASS:
+        return NO_CLASS[label or "unknown"]
     project = _studio().project
     if label not in (known := project.choice("colours", [])):
         project.choose("colours", known := [*known, label])

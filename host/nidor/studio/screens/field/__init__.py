@@ -29,10 +29,13 @@ def show(studio: Studio) -> None:
         def work(port: str) -> object:
             return browsing.edit(lambda folder: api.pull(output=folder, port=port))
 
+        studio.jobs.forget("live.drive")  # Its notice says to pull.
         studio.jobs.start(_PULL, "Pulling", lambda: studio.connection.resuming("Pulling", work))
 
     def choose(name: str) -> None:
         studio.project.choose("field", name)
+        for outdated in (_PULL, uses.SURVEY):
+            studio.jobs.forget(outdated)
         kit.go("field")
 
     with kit.title("Field", _PURPOSE):
@@ -94,9 +97,9 @@ def _log(studio: Studio, browsing: Browsing, log: Log) -> None:
         shown = log.trips(place)
         with kit.card(), kit.row().classes("justify-between"):
             with kit.row():
-                kit.figure(f"{len(shown):,}", "trip" if len(shown) == 1 else "trips")
+                for count, noun in ((len(shown), "trip"), (shown["records"].sum(), "record")):
+                    kit.figure(*counted(count, noun).split())
                 kit.figure(f"{shown['duration_s'].sum() / 3600:,.1f}", "hours running")
-                kit.figure(f"{shown['records'].sum():,}", "records")
                 if log.view.simulated:
                     kit.simulated()
             trips.choices(browsing, log, place)

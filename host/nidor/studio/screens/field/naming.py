@@ -81,7 +81,7 @@ def record(browsing: Browsing, log: Log, place: Place) -> None:
             _traces(trace)
         else:
             kit.notice("The unit kept no whole trace of this record, so it cannot be trained on.")
-        if troubles := "; ".join(filter(None, (found["faults"], found["alarms"]))):
+        if troubles := "; ".join(filter(None, (found["alarms"], found["faults"]))):
             unfit = "" if found["trainable"] else " It cannot be trained on."
             kit.notice(f"The unit flagged this record: {troubles}.{unfit}", "warning")
         if found["trainable"]:
@@ -96,7 +96,6 @@ def _about(found: pd.Series) -> str:
         "verdict": "the unit said {}",
         "air_type": "air type {}",
         "novelty": "novelty {:.2f} (unknown from 1)",
-        "mixture": "perhaps {}",
         "label": "you named it {}",
     }
     facts += [words.format(found[key]) for key, words in wordings.items() if pd.notna(found[key])]

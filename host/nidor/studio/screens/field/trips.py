@@ -21,7 +21,7 @@ def moment(time: Any, boot: int, uptime_s: float = 0) -> str:
 
 def choices(browsing: Browsing, log: Log, place: Place) -> None:
     trips = log.trips(Place(place.unit))
-    names = {"": f"All {counted(len(trips), 'trip')}"}
+    names = {"": "All trips"}
     for trip in trips[::-1].itertuples():
         start = f"Boot {trip.boot}" if pd.isna(trip.start) else moment(trip.start, 0)
         names[trip.Index] = f"{start}, {counted(trip.records, 'record')}"
@@ -42,8 +42,8 @@ def show(browsing: Browsing, log: Log, place: Place) -> None:
             smell=records["smell"].where(records.index.isin(log.listed(place).index))
         )
     smells = records["smell"].value_counts().index.tolist()
-    # What wants a name is never crowded out.
-    lanes = sorted(sorted(smells, key=lambda smell: smell != "unknown")[:_MOST_LANES])
+    lanes = sorted([smell for smell in smells if smell not in kit.NO_CLASS][:_MOST_LANES])
+    lanes += [smell for smell in kit.NO_CLASS if smell in smells]
 
     def choose(event: events.EChartPointClickEventArguments) -> None:
         if event.name in trips.index:
@@ -53,7 +53,7 @@ def show(browsing: Browsing, log: Log, place: Place) -> None:
 
     with kit.columns("aside").classes("items-stretch"):
         only = f" of smell {[*log.unknown].index(place.group) + 1}" if place.group else ""
-        with kit.card(f"Timeline{only}", "Click a trip to open it, or a mark to see its record."):
+        with kit.card(f"Timeline{only}", "Click a mark to open that trip or record."):
             _timeline(trips, records, lanes, log.view.is_dated(trips)).on_point_click(choose)
             if len(smells) > len(lanes):
                 kit.hint(f"The {len(smells) - len(lanes)} rarest smells are only in the list.")

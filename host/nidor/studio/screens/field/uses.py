@@ -12,7 +12,7 @@ from nidor.studio.project import OWN_FOLDER
 from nidor.studio.screens.field.browsing import Browsing, Log
 from nidor.studio.state import Studio
 
-_CALIBRATE, _SURVEY = "field.calibrate", "field.survey"
+_CALIBRATE, SURVEY = "field.calibrate", "field.survey"
 _SURVEY_FOLDER = "survey"
 
 
@@ -40,7 +40,7 @@ def survey(studio: Studio, browsing: Browsing) -> None:
         def work() -> object:
             return api.survey(browsing.path(), output=studio.project.path(_SURVEY_FOLDER))
 
-        studio.jobs.start(_SURVEY, "Surveying", work)
+        studio.jobs.start(SURVEY, "Surveying", work)
 
     def done(result: Any) -> None:
         with kit.row():
@@ -49,7 +49,7 @@ def survey(studio: Studio, browsing: Browsing) -> None:
     with kit.card("Survey", "One page of what was smelled, when and where, with its tables."):
         with kit.row():
             making = kit.button("Make the survey", make, "summarize")
-        kit.outcome(_SURVEY, done, buttons=[making])
+        kit.outcome(SURVEY, done, buttons=[making])
 
 
 def _running_model(browsing: Browsing, port: str) -> Path:
