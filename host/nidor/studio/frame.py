@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 
 from fastapi import FastAPI
@@ -66,8 +65,7 @@ def _add_screen(studio: Studio, name: str) -> None:
         ui.on_exception(lambda error: ui.notify(kit.explained(error), type="negative"))
         _header(studio, name)
         with ui.column().classes("screen"), kit.Problem().caught():
-            module = f"nidor.studio.screens.{name}"
-            if find_spec(module) and (building := import_module(module).show(studio)):
+            if building := import_module(f"nidor.studio.screens.{name}").show(studio):
                 await building
 
 

@@ -50,7 +50,8 @@ def set_defaults() -> None:
         field.default_props("outlined dense stack-label hide-bottom-space no-error-icon")
     ui.select.default_props("options-dense")
     ui.checkbox.default_props("dense")
-    ui.toggle.default_props("no-caps unelevated")
+    # A filled button is the next step, so a toggle's choice is only tinted.
+    ui.toggle.default_props("no-caps unelevated toggle-color=teal-1 toggle-text-color=primary")
     ui.tabs.default_props("no-caps dense align=left")
     ui.table.default_props("flat dense")
 

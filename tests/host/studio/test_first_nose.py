@@ -6,7 +6,7 @@ from tests.support.studio import choose, click
 
 def follow(page, step):
     """A newcomer presses the one filled button."""
-    filled = page.locator(".screen .q-btn.bg-primary:visible:not(.q-btn-toggle *)")
+    filled = page.locator(".screen .q-btn.bg-primary:visible")
     expect(filled).to_have_count(1)
     expect(filled).to_have_accessible_name(step)
     click(page, step)

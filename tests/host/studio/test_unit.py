@@ -1,8 +1,10 @@
+import re
 import socket
 
 import pytest
 from playwright.sync_api import expect
 
+from nidor import api
 from tests.support.studio import choose, click, visit
 
 RADIO = """
@@ -22,11 +24,6 @@ def broker_port():
 
 
 def test_a_board_is_edited_then_flashed_with_its_password(broker_port, page, studio):
-    page.get_by_role("combobox", name="Port").fill("spy://loop?file=log.txt")
-    page.keyboard.press("Enter")
-    click(page, "Connect")
-    expect(page.locator(".q-field--error")).to_contain_text("not a port of this computer")
-
     choose(page, "Board", "mq-starter")
     click(page, "Copy and edit")
     page.get_by_label("Name").fill("../outside")
@@ -61,3 +58,23 @@ def test_a_board_is_edited_then_flashed_with_its_password(broker_port, page, stu
     click(page, "Continue")
     expect(page.get_by_text("The recorder is verified and running.")).to_be_visible()
     assert "horse" not in (studio.folder / ".studio/choices.json").read_text()
+
+
+def test_a_unit_on_a_port_is_checked_by_channel(page):
+    page.get_by_label("Port").fill("loop://")
+    click(page, "Connect")
+    expect(page.locator(".q-field--error")).to_contain_text("not a port of this computer")
+
+    with api.sim(speed=20, socket=True, fault={"GPIO33": "open"}) as unit:
+        page.get_by_label("Port").fill(unit.port)
+        for step in ("Connect", "Flash"):
+            click(page, step)
+        expect(page.get_by_text("verified and running")).to_be_visible()
+        click(page, "Check the sensors")
+        expect(page.locator(".findings .fault")).to_have_text(["open"])
+        expect(page.locator(".findings")).to_contain_text(re.compile(r"GPIO33open[^G]*Seat the"))
+        click(page, "Read the status")
+        expect(page.locator(".facts")).to_contain_text("it is a recorder")
+        click(page, "Disconnect")
+        expect(page.locator("header")).to_contain_text("No unit")
+        assert api.doctor(port=unit.port, seconds=1).findings[0].state == "ok"  # The port is free.

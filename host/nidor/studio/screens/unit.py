@@ -1,5 +1,6 @@
 """The Unit screen: choose a board, reach a unit, flash it and check it."""
 
+import asyncio
 import re
 from collections.abc import Callable
 from functools import partial
@@ -8,25 +9,28 @@ from pathlib import Path
 from nicegui import ui
 
 from nidor import api
+from nidor.api.setting_up import SerialPort
 from nidor.api.units import DoctorResult, StatusResult
 from nidor.studio import flashing, kit
 from nidor.studio.screens import unit_board
 from nidor.studio.state import Studio
 
 _RECORDER = ""
+_LOOK_S = 2  # For a unit that is plugged in meanwhile.
 # pyserial also takes addresses that reach other computers, or write files.
 _LOCAL_PORT = re.compile(r"(?!.*://).+|socket://(127\.0\.0\.1|localhost):\d+")
 _TONES: dict[str, kit.Tone] = {"ok": "good", "warning": "warning", "fault": "fault"}
 
 
 def show(studio: Studio) -> None:
+    found: list[SerialPort] = []
     with kit.title("Unit", "Say how it is wired, connect it, and put nidor on it."):
         steps = {"live": kit.button("Watch it live", partial(kit.go, "live"), "show_chart")}
     with kit.columns("thirds"):
         with kit.card("1. Board", "How the sensors are wired."):
             unit_board.chooser(studio, partial(_board_changed, studio))
         with kit.card("2. Connection", "A unit on USB, or a simulated one."):
-            steps |= _connection(studio)
+            steps |= _connection(studio, found)
         with kit.card("3. Flash", "A recorder to begin with, a model once you have one."):
             with kit.stack() as flash:
                 steps["flash"] = _flash(studio)
@@ -49,16 +53,17 @@ def show(studio: Studio) -> None:
         for name, button in steps.items():
             button.props["outline"] = name != step
 
-    plugged_in = bool(api.ports())
-    kit.watch(lambda: _next_step(studio, plugged_in), lead_to)
+    kit.watch(lambda: _next_step(studio, bool(found)), lead_to)
 
 
 def _next_step(studio: Studio, plugged_in: bool) -> str:
     unit, check = studio.connection, studio.jobs.get("unit.doctor")
     if not unit.port:
         return "connect" if plugged_in else "simulate"
-    if unit.state == "idle" or not unit.watch:
+    if unit.state == "idle":
         return "flash"
+    if not unit.watch:  # It may hold a model, which a recorder would replace.
+        return ""
     return "live" if unit.simulated or (check and check.succeeded and check.result.ok) else "doctor"
 
 
@@ -87,29 +92,38 @@ def _board_changed(studio: Studio) -> None:
         _simulate(studio)
 
 
-def _connection(studio: Studio) -> dict[str, ui.button]:
+def _connection(studio: Studio, found: list[SerialPort]) -> dict[str, ui.button]:
     unit, project = studio.connection, studio.project
 
-    def look() -> None:
-        found = {port.name: f"{port.name} ({port.description})" for port in api.ports()}
-        chosen = port.value or next(iter(found), project.choice("port"))
-        port.set_options(({chosen: chosen} if chosen else {}) | found, value=chosen)
+    async def look() -> None:
+        now = [] if unit.port else await asyncio.to_thread(api.ports)
+        if now and not found:  # It has just been plugged in.
+            port.value = port.value or now[0].name
+        found[:] = now
 
-    def use(name: str | None) -> None:
-        if not name or not _LOCAL_PORT.fullmatch(name):
+    def offer(ports: list[SerialPort]) -> None:
+        for name, description in ports:
+            each = kit.button(f"{name}: {description}", partial(port.set_value, name))
+            each.props("flat dense align=left", remove="outline")
+
+    def use(name: str) -> None:
+        if not _LOCAL_PORT.fullmatch(name):
             cause = f"{name} is not a port of this computer." if name else "No port is chosen."
-            remedy = "Plug the unit in with a cable that carries data, and choose its {}."
+            remedy = "Plug the unit in with a cable that carries data, or type its {}."
             raise api.NidorError(cause, remedy, api.Option("port"))
         project.choose("port", name)
         unit.use(name)
 
     with kit.stack() as choices:
-        port = ui.select({}, label="Port", new_value_mode="add-unique", key_generator=str.strip)
-        port.props('placeholder="Choose or type one"').on("popup-show", look)
-        look()
+        port = ui.input("Port", value=project.choice("port", ""))
+        port.props('placeholder="Plug a unit in, or type its port"')
+        kit.watch(found.copy, offer).classes("gap-0")
+        ui.timer(_LOOK_S, look)
         with kit.row():
             connect = kit.button(
-                "Connect", lambda: _connect(studio, "Connecting", partial(use, port.value)), "usb"
+                "Connect",
+                lambda: _connect(studio, "Connecting", partial(use, port.value.strip())),
+                "usb",
             )
             simulate = kit.button("Try without hardware", partial(_simulate, studio), "science")
 

@@ -80,7 +80,7 @@ def _pulled(result: Any) -> None:
 
 def _to_unit(port: str | None) -> None:
     if not port:
-        kit.primary("Choose a unit", lambda: kit.go("unit"))
+        kit.primary("Go to Unit", lambda: kit.go("unit"))
 
 
 def _log(studio: Studio, browsing: Browsing, log: Log) -> None:
