@@ -52,6 +52,7 @@ def set_defaults() -> None:
     ui.checkbox.default_props("dense")
     # A filled button is the next step, so a toggle's choice is only tinted.
     ui.toggle.default_props("no-caps unelevated toggle-color=teal-1 toggle-text-color=primary")
+    ui.tooltip.default_props('anchor="top middle" self="bottom middle"')  # Outcomes come below.
     ui.tabs.default_props("no-caps dense align=left")
     ui.table.default_props("flat dense")
 
