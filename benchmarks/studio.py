@@ -34,7 +34,7 @@ _NOTE_DRAWING = """() => {
   if (!chart) return false;
   const give = chart.setOption.bind(chart);
   chart.setOption = (change) => {
-    window.given = change.dataset.source[0].at(-1);
+    window.given = change.dataset.source.at(-1)[0];
     give(change);
   };
   chart.on("rendered", () => {
@@ -113,7 +113,7 @@ def _live(browser: Browser, scratch: Path) -> Iterator[Row]:
         page.wait_for_function(f"window.drawn.at(-1)[0] >= {times_s[-1]}")
         shown_s, drawn_s = np.array(page.evaluate("window.drawn")).T
 
-    late_ms = 1000 * (drawn_s[np.searchsorted(shown_s, times_s - 1e-4)] - arrived_s)
+    late_ms = 1000 * (drawn_s[np.searchsorted(shown_s, times_s - 2e-4)] - arrived_s)
     median, most, worst = np.percentile(late_ms, (50, 99, 100))
     rate_hz = (len(times_s) - 1) / np.ptp(times_s)
     yield Row(

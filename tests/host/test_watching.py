@@ -63,6 +63,16 @@ def test_a_recovery_ends_where_the_unit_restarted(tmp_path):
     assert time_s[-1] == pytest.approx(40, abs=0.3)
 
 
+def test_thinning_as_readings_come_gives_the_points_of_thinning_once():
+    whole, growing, points = watched(), api.History(("a", "b"), "ohms"), [(0, None)]
+    for tick, (_, levels) in enumerate(whole.history, 1):
+        growing.add(0.1, levels)
+        if tick % 3 == 0:
+            points[-1:] = zip(*growing.thinned(200, 140, since_s=points[-1][0]), strict=True)
+    for pieced, once in zip(zip(*points, strict=True), whole.thinned(200, 140), strict=True):
+        assert np.array_equal(pieced, once)
+
+
 def test_the_map_names_the_cells_on_which_each_class_falls(tmp_path):
     lab, file = tmp_path / "lab", tmp_path / "model.json"
     smells, sensors = ["lpg", "gasoline"], ["MP135", "TGS2600", "TGS2602"]

@@ -1,6 +1,7 @@
 """The last few minutes of a unit's readings, for drawing live."""
 
 from collections import deque
+from itertools import takewhile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,20 +45,25 @@ class History:
         copy.time_s = copy.history[-1][0] if copy.history else 0.0
         return copy
 
-    def rows(self) -> tuple[NDArray[np.float64], NDArray[np.uint16]]:
+    def rows(self, since_s: float = 0) -> tuple[NDArray[np.float64], NDArray[np.uint16]]:
         """The times, and rows x sensors of levels."""
-        held = self.history.copy()
+        held = [*takewhile(lambda row: row[0] >= since_s, reversed(self.history.copy()))][::-1]
         levels = np.array([row for _, row in held], np.uint16).reshape(-1, len(self.sensors))
         return np.array([time_s for time_s, _ in held]), levels
 
     def thinned(
-        self, points: int, span_s: float
+        self, points: int, span_s: float, since_s: float = 0
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """At most `points` times over the last `span_s`, and the `curves` at those."""
-        times_s, levels = self.rows()
+        """At most `points` times over the last `span_s`, and the `curves` at those.
+
+        With `since_s`, the last time of an earlier call, only that point anew and the later ones.
+        """
+        slot_s = span_s / points
+        times_s, levels = self.rows(since_s - 2 * slot_s)
         # Points keep their place in time, so that a curve scrolls and does not shimmer.
-        slots = times_s // (span_s / points)
-        starts = np.flatnonzero(np.diff(slots, prepend=-1) * (slots > slots[-1] - points))
+        slots = times_s // slot_s
+        first = max(slots[-1] - points + 1, since_s // slot_s)
+        starts = np.flatnonzero(np.diff(slots, prepend=-1) * (slots >= first))
         ends = np.append(starts[1:], len(slots))
         middles = np.array(
             [np.sort(levels[a:b], axis=0)[(b - a) // 2] for a, b in zip(starts, ends, strict=True)]

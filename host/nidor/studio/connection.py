@@ -48,6 +48,11 @@ class Connection:
         return "lost" if quiet else self._state
 
     @property
+    def is_simulated(self) -> bool:
+        """Also if it is another program's `nidor sim`."""
+        return bool(self.simulated or (self.watch and self.watch.simulated))
+
+    @property
     def summary(self) -> str:
         return {
             "none": "No unit",

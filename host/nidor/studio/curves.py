@@ -4,31 +4,59 @@ import json
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from nicegui import ui
+from numpy.typing import NDArray
 
 from nidor import api
 from nidor.studio import charts, kit
 from nidor.studio.state import Studio
 
-_REDRAW_S = 0.08
+_REDRAW_S = 0.05
 _POINTS = 360
 _DOUBLINGS_A_STEP = math.log2(1.01)
-_RESTING_PCT = 10  # Most sensors rise in a smell, so the low end of a curve is clean air.
+_CALM_PCT = 20
 _LEAST_RANGE = 0.6  # In doublings, so that noise does not fill the scale and look like a smell.
+# Adds the newest points to those that a chart holds, so that a frame is a few numbers.
+_DRAW = """(id, fresh, kept, resting, start, span) => {
+  const chart = getElement(id)?.chart;
+  if (!chart || kept[1] > (chart.held?.length ?? 0)) return false;
+  chart.held = [...(chart.held ?? []).slice(...kept), ...fresh];
+  const less = (value, i) => (value === null || resting[i] === null ? null : value - resting[i]);
+  const source = chart.held.map((row) => row.map(less));
+  chart.setOption({dataset: {source}, xAxis: {min: start, max: start + span}});
+  return true;
+}"""
+_Points = NDArray[np.float64]  # Rows of a time, and each sensor's level in doublings.
 
 
-def source(history: "api.History", span_s: float, points: int = _POINTS) -> list[list[object]]:
-    """The times, and then each sensor's doublings from its resting level."""
-    times_s, steps = history.thinned(points, span_s)
-    rows = [times_s.round(3).tolist()]
-    for curve in steps.T * _DOUBLINGS_A_STEP:
-        good = ~np.isnan(curve)
-        resting = np.percentile(curve[good], _RESTING_PCT) if good.any() else 0
-        doublings = (curve - resting).round(4).tolist()
-        rows.append([None if math.isnan(value) else value for value in doublings])
-    return rows
+def _points(history: "api.History", count: int, span_s: float, since_s: float = 0) -> _Points:
+    times_s, steps = history.thinned(count, span_s, since_s)
+    return np.column_stack([times_s, steps * _DOUBLINGS_A_STEP])
+
+
+def _resting(points: _Points) -> _Points:
+    """What to take from each column: its median while the array is calmest.
+
+    Most sensors rise in a smell, so that is when the middle one is lowest. Some fall.
+    """
+    levels = np.ma.masked_invalid(points[:, 1:])
+    height = np.ma.median(levels - levels.mean(axis=0), axis=1).filled(np.inf)
+    calm = levels[np.argsort(height)[: 1 + len(height) * _CALM_PCT // 100]]
+    resting = np.ma.median(calm, axis=0)
+    return np.append(0, np.where(np.ma.getmask(resting), levels.min(axis=0).filled(0), resting))
+
+
+def _plain(values: _Points) -> Any:
+    return json.loads(json.dumps(values.round(4).tolist()), parse_constant=lambda nan: None)
+
+
+def source(history: "api.History", count: int, span_s: float) -> Any:
+    """The data of a chart of `options` that stands still."""
+    points = _points(history, count, span_s)
+    return _plain(points - _resting(points))
 
 
 def options(sensors: Sequence[str]) -> charts.Options:
@@ -37,15 +65,15 @@ def options(sensors: Sequence[str]) -> charts.Options:
     y["axisLabel"] |= {":formatter": "v => '×' + +(2 ** v).toPrecision(3)", "showMinLabel": False}
     y["axisLabel"]["showMaxLabel"] = False
     y |= {
-        ":min": "v => (v.min || 0) - 0.03",
+        ":min": "v => Math.min(0, v.min || 0) * 1.05 - 0.03",
         ":max": f"v => Math.max({_LEAST_RANGE}, v.max * 1.05 || 0)",
     }
-    by_row: charts.Options = {"seriesLayoutBy": "row", "silent": True, "data": None}
+    from_source: charts.Options = {"silent": True, "data": None}
     series = [
-        charts.line(sensor, (), encode={"x": 0, "y": row}, **by_row)
-        for row, sensor in enumerate(sensors, 1)
+        charts.line(sensor, (), encode={"x": 0, "y": column}, **from_source)
+        for column, sensor in enumerate(sensors, 1)
     ]
-    dataset = {"sourceHeader": False, "source": [[0]] * (len(sensors) + 1)}
+    dataset = {"sourceHeader": False, "source": [[0] * (len(sensors) + 1)]}
     return {"xAxis": x, "yAxis": y, "series": series, "dataset": dataset}
 
 
@@ -76,7 +104,8 @@ class _Live:
         height_px: int,
     ) -> None:
         self._sensors, self._latest, self._span_s = sensors, latest, span_s
-        self._drawn: object = None
+        self._drawn: tuple[object, ...] = ()
+        self._held = np.empty((0, 1 + len(sensors)))
         self._chart = charts.chart("The sensors' live curves", options(sensors), height_px)
         self._chart.classes("live")
         self._shown, self._readings = [], []
@@ -94,21 +123,19 @@ class _Live:
 
     async def _draw(self) -> None:
         history, span_s, shown = self._history(), self._span_s(), [box.value for box in self._shown]
-        if not history or self._drawn == (now := (history.time_s, span_s, shown)):
+        if not history or self._drawn == (now := (history, span_s, history.time_s, shown)):
             return
-        times_s, *rows = source(history, span_s)
-        start_s = max(history.time_s - span_s, 0)
-        change = {
-            "dataset": {
-                "source": [times_s, *(row * on for row, on in zip(rows, shown, strict=True))]
-            },
-            "xAxis": {"min": start_s, "max": start_s + span_s},
-        }
-        # Past the page's own state, which would be rebuilt for each frame. Waiting for the
-        # answer means that a slow or hidden tab skips frames, and never queues them.
-        code = f"getElement({self._chart.id})?.chart"
-        code = f"{code}?.setOption({json.dumps(change, separators=(',', ':'))}), !!{code}"
+        held = self._held if self._drawn[:2] == now[:2] else self._held[:0]
+        fresh = _points(history, _POINTS, span_s, held[-1, 0] if len(held) else 0)
+        start_s = max(fresh[-1, 0] - span_s, 0)
+        # The last point stood for a time that was not yet over, and has come anew.
+        kept = int(np.searchsorted(held[:-1, 0], start_s)), max(len(held) - 1, 0)
+        self._held, self._drawn = np.vstack([held[slice(*kept)], fresh]), ()
+        resting = np.where([True, *shown], _resting(self._held), np.nan)
+        frame = self._chart.id, _plain(fresh), kept, _plain(resting), start_s, span_s
+        # Waiting for the answer means that a slow or hidden tab skips frames, and queues none.
         with suppress(TimeoutError):
+            code = f"({_DRAW})(...{json.dumps(frame)})"
             if await self._chart.client.run_javascript(code, timeout=10):
                 self._drawn = now
 

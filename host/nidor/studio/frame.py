@@ -82,7 +82,7 @@ def _header(studio: Studio, present: str) -> None:
         with ui.element("div").classes("states").props("role=status"):
             kit.watch(lambda: _news(studio, present), _jobs)
             unit = studio.connection
-            kit.watch(lambda: (unit.state, unit.summary, bool(unit.simulated)), _unit)
+            kit.watch(lambda: (unit.state, unit.summary, unit.is_simulated), _unit)
 
 
 def _news(studio: Studio, present: str) -> list[tuple[str, str, bool]]:

@@ -16,7 +16,7 @@ _present: ContextVar["Job"] = ContextVar("job")
 
 def spelled(option: api.Option) -> str:
     """An option as a message names it: by the words on its field."""
-    words = f"“{option.name.strip('_').replace('_', ' ').capitalize()}”"
+    words = f"“{option.name.removesuffix('_s').strip('_').replace('_', ' ').capitalize()}”"
     if option.value is None or option.value is True:
         return words
     return f"{words} off" if option.value is False else f"{words}: {option.value}"

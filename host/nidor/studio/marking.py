@@ -77,7 +77,7 @@ def _frozen(marks: _Marks, history: "api.History") -> None:
 
     span_s = min(history.history_s, history.time_s + 1)
     options = curves.options(history.sensors)
-    options["dataset"]["source"] = curves.source(history, span_s, _POINTS)
+    options["dataset"]["source"] = curves.source(history, _POINTS, span_s)
     options["xAxis"] |= {"min": "dataMin", "max": "dataMax"}
     naming = {"position": "insideTop", "color": charts.INK, "textBorderWidth": 0}
     options["series"][0]["markArea"] = {"silent": True, "label": naming}
@@ -95,9 +95,13 @@ def _frozen(marks: _Marks, history: "api.History") -> None:
         pick_up = f"getElement({chart.id}).chart?.dispatchAction({_BRUSH})"
         chart.on("pointerdown", js_handler=f"() => {pick_up}")
         with kit.row().classes("items-start"):
-            start = ui.number("From", suffix="s").bind_value(marks, "start_s")
-            end = ui.number("To", suffix="s").bind_value(marks, "end_s")
-            name = ui.input("Smell").bind_value(marks, "label").on("keydown.enter", save)
+            start = ui.number("Start", suffix="s").bind_value(marks, "start_s")
+            end = ui.number("End", suffix="s").bind_value(marks, "end_s")
+            name = (
+                ui.input("Label", placeholder="coffee")
+                .bind_value(marks, "label")
+                .on("keydown.enter", save)
+            )
             kit.primary("Save recording", save).classes("h-10")
         for box in (start, end, name):
             box.classes("w-44").on_value_change(shade)

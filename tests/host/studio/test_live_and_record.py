@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from nidor import api
+from nidor.studio import curves
 from tests.support.studio import click, visit
 
 SMELL = "<b>tea</b>"
@@ -28,7 +30,7 @@ def see(page, words):
 def await_curves(page, seconds):
     """Until this much more is drawn. Returns the time of the last point."""
     last = "getElement(document.querySelector('.live') ?? -1)?.chart?.getOption().dataset[0].source"
-    last += "[0].at(-1)"
+    last += ".at(-1)[0]"
     start_s = page.wait_for_function(last).json_value()
     return page.wait_for_function(f"(t => t > {start_s + seconds} && t)({last})").json_value()
 
@@ -76,11 +78,11 @@ def test_a_campaign_outlasts_its_tab_and_its_cable_and_a_stretch_is_marked(page,
     click(page, "Freeze and mark")
     chart = page.get_by_role("img", name="The frozen curves").locator("canvas")
     chart.drag_to(chart, source_position={"x": 400, "y": 99}, target_position={"x": 800, "y": 99})
-    expect(page.get_by_label("To", exact=True)).not_to_be_empty()
+    expect(page.get_by_label("End", exact=True)).not_to_be_empty()
     unit.plug()
-    page.get_by_label("From").fill(str(start_s))
-    page.get_by_label("To", exact=True).fill(str(end_s))
-    page.get_by_label("Smell", exact=True).fill("whisky")
+    page.get_by_label("Start", exact=True).fill(str(start_s))
+    page.get_by_label("End", exact=True).fill(str(end_s))
+    page.get_by_label("Label", exact=True).fill("whisky")
     click(page, "Save recording")
     see(page, "Saved marked-003 as whisky")
     marked = api.recordings_in(lab).entries[-1]
@@ -90,3 +92,12 @@ def test_a_campaign_outlasts_its_tab_and_its_cable_and_a_stretch_is_marked(page,
     click(page, "Back to live")
     await_curves(page, 1)
     expect(page.get_by_text("Check its cable")).to_have_count(0)
+
+
+def test_a_sensor_that_falls_in_a_smell_rests_with_the_others():
+    history = api.History(("up", "up too", "down", "open"), "ohms")
+    for second in range(100):
+        swing = 2048 * (second >= 70)
+        history.add(1, np.array([30_000 + swing, 20_000 + swing, 25_000 - swing, 0], np.uint16))
+    first, *_, last = curves.source(history, 100, 100)
+    assert (first[1:], last[1:]) == ([0, 0, 0, None], [1, 1, -1, None])

@@ -37,25 +37,23 @@ def _watching(studio: Studio) -> None:
     curves.cable_notice(studio)
     kit.watch(lambda: _troubles(connection), kit.warnings)
     with kit.columns("aside"):
-        with kit.stack():
-            with kit.card():
-                with kit.row():
-                    kit.text("Sensors", tag="h2")
-                    kit.watch(lambda: _standing(connection), _badges).classes("badges")
-                    ui.space()
-                    span = ui.toggle(_SPANS, value=project.choice("span_s", 180)).props("size=12px")
-                    span.on_value_change(lambda change: project.choose("span_s", change.value))
-                curves.live(lambda: connection.watch, lambda: span.value)
-            kit.watch(lambda: _verdicts(connection)[-_RECENT:], _recent)
+        with kit.card():
+            with kit.row():
+                kit.text("Sensors", tag="h2")
+                kit.watch(lambda: _standing(connection), _badges).classes("badges")
+                ui.space()
+                span = ui.toggle(_SPANS, value=project.choice("span_s", 180)).props("size=12px")
+                span.on_value_change(lambda change: project.choose("span_s", change.value))
+            curves.live(lambda: connection.watch, lambda: span.value, 440)
         kit.watch(
             lambda: [connection.watch.model] if connection.watch else None,
             lambda known: _judging(studio, known),
         )
+    kit.watch(lambda: _verdicts(connection)[-_RECENT:], _recent)
 
 
 def _standing(connection: Connection) -> tuple[str, bool, bool]:
-    watch = connection.watch
-    return connection.summary, connection.state == "watching", bool(watch and watch.simulated)
+    return connection.summary, connection.state == "watching", connection.is_simulated
 
 
 def _badges(standing: tuple[str, bool, bool]) -> None:
@@ -167,7 +165,7 @@ def _facts(verdict: Event) -> dict[str, str]:
         "Novelty": f"{verdict['novelty']:.2f} (unknown past 1)",
         "Could be": " and ".join(f"{share:.0%} {name}" for name, share in shares.items()),
         "Air type": verdict.get("air_type"),
-        "Amounts": ", ".join(map(" ".join, _amounts(verdict).items())),
+        "Amounts": ", ".join(map("\N{NO-BREAK SPACE}".join, _amounts(verdict).items())),
         "Faults": ", ".join(f"{name} is {kinds.get(name, 'faulty')}" for name in verdict["faults"]),
     }
     return {name: value for name, value in facts.items() if value}

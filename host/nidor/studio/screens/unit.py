@@ -133,7 +133,7 @@ def _connection(studio: Studio, found: list[SerialPort]) -> dict[str, ui.button]
             return
         with kit.row():
             kit.text(f"Connected to {unit.simulated.board if unit.simulated else unit.port}")
-            if unit.simulated or (unit.watch and unit.watch.simulated):
+            if unit.is_simulated:
                 kit.simulated()
         if unit.state == "lost":
             kit.notice(kit.explained(unit.trouble) if unit.trouble else unit.summary, "fault")
