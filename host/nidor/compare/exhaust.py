@@ -2,27 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from nidor import progress
 from nidor.compare.samples import FEATURES, Samples
-from nidor.compare.selection import ranked_by_loadings, ranked_by_permutation
+from nidor.compare.selection import Choice, Sensors, choose, try_choices
 from nidor.core.arrays import Flags, Floats, Integers
-from nidor.training.elimination import best_count, ranked_by_elimination
 from nidor.training.evaluation import Score
-from nidor.training.folds import Fold, held_out_folds, shuffled_folds
-from nidor.training.forest import grow_forest
+from nidor.training.folds import shuffled_folds
 from nidor.training.paper import FOLDS, repeated_accuracy, repeated_folds
 from nidor.training.parallel import run_all
-
-Sensors = tuple[int, ...]
-
-
-class Choice(NamedTuple):
-    selector: str
-    keep: int | None  # None: as many as the selector likes.
 
 
 @dataclass(frozen=True)
@@ -70,23 +60,6 @@ def first_multiples(tables: Sequence[Floats]) -> list[int]:
     ]
 
 
-def choose(
-    X: Floats, y: Integers, groups: Integers | None, sizes: Sequence[int], seed: int
-) -> dict[Choice, Sensors]:
-    folds = held_out_folds(y, groups, FOLDS, seed)
-    rankings = {
-        "RFECV": ranked_by_elimination(X, y, seed),
-        "RFFS": ranked_by_permutation(X, y, folds, seed),
-        "PCA": ranked_by_loadings(X),
-    }
-    chosen = {
-        Choice("none", X.shape[1]): np.arange(X.shape[1]),
-        Choice("RFECV", None): rankings["RFECV"][: best_count(X, y, folds, seed)],
-        **{Choice(name, n): ranking[:n] for n in sizes for name, ranking in rankings.items()},
-    }
-    return {choice: tuple(sorted(sensors.tolist())) for choice, sensors in chosen.items()}
-
-
 def _choose_as_the_paper(
     tables: dict[int, Floats], y: Integers, sizes: Sequence[int], seed: int
 ) -> dict[int, dict[Choice, Sensors]]:
@@ -120,21 +93,9 @@ def _score_held_out(
     y, groups = samples.y, samples.groups
     tried = [(table, fold) for table in tables for fold in samples.folds]
     jobs = [(tables[table], y, groups, fold, sizes, seed) for table, fold in tried]
-    results = run_all(_try_choices, jobs, "Choosing sensors with groups held out")
+    results = run_all(try_choices, jobs, "Choosing sensors with groups held out")
     right: dict[tuple[int, Choice], Flags] = {}
     for (table, (_, test)), result in zip(tried, results, strict=True):
         for choice, flags in result.items():
             right.setdefault((table, choice), np.zeros(len(y), bool))[test] = flags
     return {key: Score.of(flags, groups) for key, flags in right.items()}
-
-
-def _try_choices(
-    X: Floats, y: Integers, groups: Integers, fold: Fold, sizes: Sequence[int], seed: int
-) -> dict[Choice, Flags]:
-    train, test = fold
-    chosen = choose(X[train], y[train], groups[train], sizes, seed)
-    right = {}
-    for sensors in set(chosen.values()):
-        forest = grow_forest(X[train][:, sensors], y[train], int(y.max()) + 1, seed)
-        right[sensors] = forest.predict(X[test][:, sensors]) == y[test]
-    return {choice: right[sensors] for choice, sensors in chosen.items()}

@@ -6,9 +6,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from nidor.compare.classifiers import MOST_INPUTS
 from nidor.compare.exhaust import ExhaustResult, exhaust_study
 from nidor.compare.samples import Samples, measure
-from nidor.compare.windows import MOST_INPUTS, WindowResult, windows_study
+from nidor.compare.windows import WindowResult, windows_study
 from nidor.core.errors import NidorError, Option
 from nidor.core.wording import counted, some
 from nidor.data.recording import Dataset
@@ -21,7 +22,7 @@ from nidor.training.paper import REPEATS
 from nidor.training.parallel import run_all
 from nidor.training.preparation import checked, lab_traces
 from nidor.training.recipe import Recipe
-from nidor.training.train import HELD_OUT_FOLDS
+from nidor.training.train import HELD_OUT_FOLDS, is_brief
 
 MAX_HIDDEN = 50
 MIN_RECORDINGS = 6  # Folds within folds need a few.
@@ -126,7 +127,9 @@ def _default_method(
     traces: Traces, recipe: Recipe, samples: Samples, sizes: list[int]
 ) -> dict[int, Score]:
     jobs = [(traces, recipe, fold, sizes) for fold in samples.folds]
-    flags = run_all(right_by_count, jobs, "Training nidor's default on the same folds")
+    flags = run_all(
+        right_by_count, jobs, "Training nidor's default on the same folds", is_brief(traces)
+    )
     order = np.argsort(np.concatenate([test for _, test in samples.folds]))
     by_size = np.hstack(flags)[:, order]
     return {n: Score.of(right, samples.groups) for n, right in zip(sizes, by_size, strict=True)}

@@ -1,9 +1,9 @@
 import numpy as np
 
-from nidor.compare import exhaust
-from nidor.compare.exhaust import Choice, choose, exhaust_study
+from nidor.compare import exhaust, selection
+from nidor.compare.exhaust import exhaust_study
 from nidor.compare.samples import Samples
-from nidor.compare.selection import ranked_by_loadings
+from nidor.compare.selection import Choice, choose, ranked_by_loadings
 from nidor.training.folds import group_folds
 
 
@@ -45,7 +45,8 @@ def test_held_out_rows_have_no_part_in_the_choice(monkeypatch):
         seen.append(X[:, 0].astype(int).tolist())
         return choose(X, *others)
 
-    monkeypatch.setattr(exhaust, "choose", spying)
+    for module in (exhaust, selection):
+        monkeypatch.setattr(module, "choose", spying)
     rows = np.arange(18)
     samples, _ = study_of(np.column_stack([rows, rows % 2, rows % 5]), rows % 2, rows // 6)
     assert len(seen[0]) == 12

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
+from nidor.compare.classifiers import MOST_INPUTS, discriminant_scores
 from nidor.compare.network import Network, fit_network
 from nidor.compare.samples import Samples
-from nidor.compare.windows import MOST_INPUTS, discriminant_scores, rates, windows_study
+from nidor.compare.windows import rates, windows_study
 from nidor.training.folds import group_folds
 
 
