@@ -40,8 +40,7 @@ def prune(
     while len(sensors) > max(len(required), 1):
         inputs = Inputs(examples.of_sensors(sensors), spec.bins, design)
         without = np.hstack([_errors_without(inputs, *fold) for fold in folds]).mean(axis=1)
-        for values in amounts:
-            misses = _misses_without(inputs, values, folds) + _NEGLIGIBLE_MISS
+        for misses in _misses_without(inputs, amounts, folds) + _NEGLIGIBLE_MISS:
             without += np.maximum(np.log(misses / misses.min() / _BEARABLE), 0) / len(amounts)
         without[np.isin(sensors, list(required))] = np.inf
         # Of equals the last goes, so that the user's order decides.
@@ -93,17 +92,27 @@ def _errors_without(inputs: Inputs, train: Integers, test: Integers) -> Floats:
     return expit(-_SOFTNESS * clear.min(axis=2))
 
 
-def _misses_without(inputs: Inputs, amounts: Floats, folds: list[Fold]) -> Floats:
-    """A ridge regression's mean error, in deviations of the amount, with each sensor left out."""
-    X, known = inputs.values.astype(float), np.isfinite(amounts)
+def _misses_without(inputs: Inputs, targets: Collection[Floats], folds: list[Fold]) -> Floats:
+    """Targets x sensors left out: a ridge regression's mean error, in deviations."""
+    X = inputs.values.astype(float)
     columns = np.argsort(inputs.sensor_of_column, kind="stable").reshape(inputs.sensors, -1)
-    misses = np.zeros(inputs.sensors)
-    for train, test in ((a[known[a]], b[known[b]]) for a, b in folds if known[a].any()):
-        centred, usual = X - X[train].mean(axis=0), amounts[train].mean()
-        gram = centred[train].T @ centred[train]
-        inverse = np.linalg.inv(gram + (_PENALTY * gram.diagonal().mean() + 1) * np.eye(len(gram)))
-        weights = inverse @ centred[train].T @ (amounts[train] - usual)
-        blocks = inverse[columns[:, :, None], columns[:, None]]
-        lost = (np.linalg.solve(blocks, weights[columns, None]) * inverse[columns]).sum(axis=1)
-        misses += np.abs(usual + (weights - lost) @ centred[test].T - amounts[test]).sum(axis=1)
-    return misses / (known.sum() * np.nanstd(amounts))
+    misses = np.zeros((len(targets), inputs.sensors))
+    for fold in folds:
+        fitted = None
+        for total, amounts in zip(misses, targets, strict=True):
+            train, test = (rows[np.isfinite(amounts[rows])] for rows in fold)
+            if not len(train):
+                continue
+            if fitted is None or not np.array_equal(train, fitted):  # Most targets share rows.
+                fitted, centred = train, X - X[train].mean(axis=0)
+                gram = centred[train].T @ centred[train]
+                penalty = _PENALTY * gram.diagonal().mean() + 1
+                inverse = np.linalg.inv(gram + penalty * np.eye(len(gram)))
+                blocks = inverse[columns[:, :, None], columns[:, None]]
+            usual = amounts[train].mean()
+            weights = inverse @ centred[train].T @ (amounts[train] - usual)
+            lost = (np.linalg.solve(blocks, weights[columns, None]) * inverse[columns]).sum(axis=1)
+            total += np.abs(usual + (weights - lost) @ centred[test].T - amounts[test]).sum(axis=1)
+    return (
+        misses / np.array([np.isfinite(each).sum() * np.nanstd(each) for each in targets])[:, None]
+    )
