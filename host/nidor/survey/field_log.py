@@ -63,6 +63,7 @@ class FieldLog:
         """Those of every record, mapped or not, with times as the observations count them."""
         met = encounters_in(self.records)
         start_s = _seconds(self.records, self.trips, self.observations.dated)[met.index]
+        start_s += self.observations.utc_offset_s or 0
         return met.assign(start_s=start_s, end_s=start_s + met["duration_s"])
 
     @cached_property

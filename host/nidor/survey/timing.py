@@ -34,9 +34,9 @@ def in_zone(observations: Observations, zone: tzinfo | None) -> Observations:
         for fault in observations.clock_faults
     ]
     seconds = observations.seconds + shift_s
-    return replace(
-        observations, seconds=seconds, clock_faults=faults, utc_offset_s=offset_s, zone=zone
-    )
+    busy_s = {site: times_s + shift_s for site, times_s in observations.busy_s.items()}
+    shifted = replace(observations, seconds=seconds, busy_s=busy_s, clock_faults=faults)
+    return replace(shifted, utc_offset_s=offset_s, zone=zone)
 
 
 def with_periods(observations: Observations, row_s: float | None, ending: bool) -> Observations:

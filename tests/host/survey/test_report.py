@@ -1,4 +1,6 @@
 import json
+from dataclasses import replace
+from datetime import timedelta, timezone
 
 import numpy as np
 import pandas as pd
@@ -7,6 +9,7 @@ import pytest
 from nidor.data.spreadsheet import write_csv
 from nidor.survey.field_log import read_field_log
 from nidor.survey.observations import DAY_S
+from nidor.survey.timing import in_zone
 from nidor_fw import log_format
 from nidor_fw.verdict import UNKNOWN
 from tests.support.browser import open_page
@@ -122,7 +125,7 @@ def roadside(path, minutes):
 @pytest.mark.parametrize(("minutes", "unknown"), [(120, 3), (10, 1)])
 def test_a_drive_leads_with_its_smells_and_counts_the_novel_ones(cli, tmp_path, minutes, unknown):
     field, out = roadside(tmp_path / "field", minutes), tmp_path / "out"
-    result = cli("survey", field, "-o", out, "--factors", "0", "--json").json
+    result = cli("survey", field, "-o", out, "--factors", "0", "--zone", "+09:00", "--json").json
     strange = result["smells"][-1]
     assert (strange["smell"], strange["times"]) == ("unknown", unknown)
     assert strange["place"] == pytest.approx([48.202, 11.502], abs=1e-4)
@@ -130,6 +133,12 @@ def test_a_drive_leads_with_its_smells_and_counts_the_novel_ones(cli, tmp_path, 
     assert (result["episodes"], result.get("gaps", 0)) == (unknown, 0)
     assert (pd.read_csv(out / "smells.csv")["smell"] == "unknown").sum() == unknown
     assert cli("pull", "--from", field, "-o", tmp_path / "copy").stdout.startswith("smelled")
+
+
+def test_smells_move_into_a_zone_with_the_readings(tmp_path):
+    log = read_field_log([roadside(tmp_path, 10)])
+    log = replace(log, observations=in_zone(log.observations, timezone(timedelta(hours=9))))
+    assert log.novel["start_s"].tolist() == [log.observations.seconds[0] + 300]
 
 
 def test_a_strange_smell_that_recurs_behind_a_valve_is_unusual_and_clean_air_is_not(tmp_path):
