@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from benchmarks.long_log import write_long_log
@@ -31,17 +32,22 @@ def drive_and_pull(page, hours):
     until_new(page, re.compile("^Pulled [0-9]"), lambda: click(page, "Pull the log"))
 
 
-def test_a_unit_learns_a_smell_from_the_road(studio, page):
-    """Both roads pass gasoline, which is the strongest smell on them and is not in the lab."""
-    lab, field = studio.folder / "lab", studio.folder / "field"
+@pytest.fixture
+def trained(studio):
+    lab = studio.folder / "lab"
     timing = {"rate": 1, "baseline": 5, "exposure": 20, "purge": 60}
     diesels = ["diesel-29Nm", "diesel-153Nm"]
     api.simulate_exhaust(output=lab, smells=diesels, sensors=SENSORS, repeats=8, days=2, **timing)
     api.train(lab, output=studio.folder / "model.json", no_report=True)
+
+
+@pytest.mark.usefixtures("trained")
+def test_a_unit_learns_a_smell_from_the_road(studio, page):
+    """Both roads pass gasoline, which is the strongest smell on them and is not in the lab."""
     click(page, "Try without hardware")
     expect(page.get_by_role("button", name="Disconnect")).to_be_visible()
-    go(page, "Train")
-    until_new(page, "verified and running", lambda: click(page, "Flash"))
+    click(page, "Flash")
+    expect(page.get_by_text(re.compile("^Model .* verified"))).to_be_visible()
 
     go(page, "Field")
     drive_and_pull(page, "4 hours")
@@ -67,7 +73,7 @@ def test_a_unit_learns_a_smell_from_the_road(studio, page):
         click(page, "Open the survey")
     expect(opened.value.get_by_text("Smelled:")).to_contain_text("petrol")
 
-    records = api.FieldView(field).records
+    records = api.FieldView(studio.folder / "field").records
     last = records[records["trip"] == records["trip"].iloc[-1]]
     in_gasoline = last[last["uptime_s"].between(310, 470)]  # The second road's first plume.
     assert set(in_gasoline["verdict"]) == {"petrol"}
