@@ -109,7 +109,8 @@ class FieldStore:
         return load_model(self.model_path(digest)) if digest else None
 
     def model_path(self, digest: str) -> Path:
-        return self.path / "models" / f"{digest}.json"
+        # A log or a marker from elsewhere names it, and must not lead out of the folder.
+        return self.path / "models" / Path(f"{digest}.json").name
 
     def segment_path(self, unit: str, log: str, serial: int, sent: bool = False) -> Path:
         """What was `sent` to a broker lies apart, since it may lack the positions."""

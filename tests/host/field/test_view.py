@@ -92,3 +92,11 @@ def test_a_unit_that_has_logged_nothing_yet(tmp_path):
     log.start()
     view = api.FieldView(log.store(tmp_path).path)
     assert (len(view.trips), len(view.records), view.unknown_smells(10)) == (1, 0, [])
+
+
+def test_a_log_cannot_name_a_model_outside_its_folder(tmp_path):
+    (tmp_path / "other.json").write_text("{")
+    (log := LogWriter(model="../../other")).start()
+    log.cycle(60)
+    (log.store(tmp_path / "field").path / "models").mkdir()
+    assert api.FieldView(tmp_path / "field").trace("0000beef-0").nearest == {}
