@@ -129,18 +129,22 @@ def _run_until(link: Link, **facts: object) -> bool:
 
 
 def heap_row(board: Board, port: str) -> Row:
-    """A verdict is published as it is made, and again from the log, which takes more memory."""
+    """A verdict is published as it is made, and again from the log, which takes more memory.
+
+    With no valve the unit needs a smell for a verdict, so it publishes those that its log holds.
+    """
     flash(default_model(), board, port)
     with Link(port) as link:
-        connected = _run_until(link, event="verdict")
+        connected = _run_until(link, event="verdict" if board.has_valve else "ambient")
         link.run("import os,nidor_fw.log as l\nos.remove(l.home()+'/sent')")
         link.reset()
         connected &= _run_until(link, event="network", trouble=None)
         link.run("import esp32")
         lowest_bytes = link.evaluate(_LOWEST)
         where = f"{link.device.chip}, MicroPython {link.device.version_text}"
+    valve = "with a valve" if board.has_valve else "and then with none"
     return Row(
-        job=f"Publishing the default model's verdicts ({where})",
+        job=f"Publishing the default model's verdicts, {valve} ({where})",
         nidor=f"{lowest_bytes:,} B of IDF heap at its lowest",
         result="" if connected else "lost its broker",
         target=f"at least {SPARE_BYTES:,} B",
@@ -150,7 +154,9 @@ def heap_row(board: Board, port: str) -> Row:
 
 def measure(options: Options) -> Iterator[Row]:
     if options.port and "radio" in options.peers:
-        yield heap_row(load_board(options.peers["radio"]), options.port)
+        board = load_board(options.peers["radio"])
+        yield heap_row(board, options.port)
+        yield heap_row(board.model_copy(update={"valve": None}), options.port)
     yield week_row("timed")
     yield week_row("ambient")
 

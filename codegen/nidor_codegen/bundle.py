@@ -2,18 +2,21 @@
 
 import gzip
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from nidor_codegen import app as apps
+from nidor_codegen import resident
 from nidor_codegen.board import Board
 from nidor_codegen.emit.board import board_source
 from nidor_codegen.emit.forest import native_bytes, vote_source
+from nidor_codegen.emit.linking import Groups, linked
 from nidor_codegen.emit.model import model_source
 from nidor_codegen.emit.mpy import BYTECODE, compile_source, measure
 from nidor_codegen.emit.names import with_few_names
 from nidor_codegen.errors import NidorError, Option
-from nidor_codegen.firmware import PACKAGE, firmware_sources
+from nidor_codegen.firmware import PACKAGE, firmware_sources, module_name
 from nidor_codegen.model import Model
 
 MANIFEST_VERSION = 1
@@ -48,19 +51,18 @@ class Bundle:
         return sum(map(len, self.files.values()))
 
 
-def _compiled(sources: dict[str, str], arch: str) -> dict[str, bytes]:
-    files = {}
-    for path, source in sources.items():
-        text = with_few_names(source) if path.startswith(f"{PACKAGE}/") else source
-        stem = path.removesuffix(".py")
-        # Tracebacks give the module's name, which is in RAM anyway, and not its file's.
-        module = stem.removesuffix("/__init__").replace("/", ".")
-        files[f"{stem}.mpy"] = compile_source(text, module, arch)
-    return files
+def _compiled(sources: dict[str, str], arch: str, groups: Groups = ()) -> dict[str, bytes]:
+    """By the path of each source."""
+    short = {p: with_few_names(s) if p.startswith(f"{PACKAGE}/") else s for p, s in sources.items()}
+    # Tracebacks give the module's name, which is in RAM anyway, and not its file's.
+    return {
+        path: compile_source(text, module_name(path), arch)
+        for path, text in linked(short, groups).items()
+    }
 
 
-def _native_size(sources: dict[str, str], arch: str) -> int:
-    return sum(sum(measure(file).native_functions) for file in _compiled(sources, arch).values())
+def _native_size(files: Iterable[bytes]) -> int:
+    return sum(sum(measure(file).native_functions) for file in files)
 
 
 def _native_stages(model: Model, arch: str, room_bytes: int) -> list[int]:
@@ -69,52 +71,32 @@ def _native_stages(model: Model, arch: str, room_bytes: int) -> list[int]:
     for number, stage in reversed(list(enumerate(model.stages))):
         if native_bytes(stage.forest, arch) > 2 * room_bytes:
             continue
-        size = _native_size({"forest.py": vote_source(stage.forest, "vote")}, arch)
+        size = _native_size([compile_source(vote_source(stage.forest, "vote"), "forest", arch)])
         if size <= room_bytes:
             native.append(number)
             room_bytes -= size
     return native
 
 
-def _sources(model: Model | None, board: Board | None, viper: bool) -> dict[str, str]:
+def _sources(
+    model: Model | None, board: Board | None, viper: bool
+) -> tuple[dict[str, str], Groups]:
     generated = {"nidor_board.py": board_source(board)} if board else {}
     entry_points = ENTRY_POINTS if board else ("nidor_fw.replay",)
     # A model imports only what the nose does.
     firmware = firmware_sources(entry_points, generated.values(), viper)
+    groups = resident.groups_of(model, board, generated["nidor_board.py"]) if board else ()
     native: list[int] = []
-    if model and viper:
+    # Native code takes the radio's RAM, and five times a table's.
+    if model and viper and not (board and board.wifi):
         # The simulated board gets the forests that the chip would.
         chip = board.arch if board and board.arch != BYTECODE else "xtensawin"
         budget = board.native_budget_bytes if board else DEFAULT_NATIVE_BUDGET_BYTES
-        if board and board.wifi:  # Native code takes the radio's RAM, and five times a table's.
-            budget = 0
-        unused = "" if model.trace.steady else f"{PACKAGE}/stillness.py"
-        running = {path: text for path, text in firmware.items() if path != unused}
-        native = _native_stages(model, chip, budget - _native_size(running, chip))
+        taken_bytes = _native_size(_compiled(firmware, chip, groups).values())
+        native = _native_stages(model, chip, budget - taken_bytes)
     if model:
         generated["nidor_model.py"] = model_source(model, viper, native)
-    return firmware | generated
-
-
-def _idle(sources: dict[str, str], model: Model | None, board: Board) -> set[str]:
-    """The firmware that a running unit does not import, and that costs it no RAM."""
-    running = firmware_sources(["nidor_fw.app"], [sources["nidor_board.py"]])
-    steady = bool(model and model.trace.steady)
-    is_imported = {
-        "recorder": not model,
-        "steady": steady,
-        "onset": not steady and not board.has_valve,
-        "climate": bool(model and model.compensation),
-        "shape": bool(model),
-        "resume": False,
-        "remote": False,
-        "service": False,
-        "wire": False,
-        "sinks/app": f"{apps.MODULE}.py" in sources,
-    }
-    for module in (module for module, imported in is_imported.items() if not imported):
-        del running[f"{PACKAGE}/{module}.py"]
-    return {path for path in sources if path.startswith(f"{PACKAGE}/")} - running.keys()
+    return firmware | generated, groups
 
 
 def _check_fit(files: dict[str, bytes], board: Board, heap_bytes: int, code_bytes: int) -> None:
@@ -154,8 +136,12 @@ def build_bundle(
     if model and board:
         board = board.fit(model)
     arch = arch or (board.arch if board else BYTECODE)
-    sources = _sources(model, board, viper=arch != BYTECODE)
-    files = _compiled(sources, arch)
+    modules, groups = _sources(model, board, viper=arch != BYTECODE)
+    if board:
+        modules = resident.with_spent(modules, groups)
+    sources = linked(modules, groups)
+    compiled = _compiled(modules, arch, groups)
+    files = {f"{path.removesuffix('.py')}.mpy": content for path, content in compiled.items()}
     if app:
         sources[f"{apps.MODULE}.py"], files[f"{apps.MODULE}.mpy"] = app.source, app.compiled(arch)
     footprints = [measure(content) for content in files.values()]
@@ -178,8 +164,8 @@ def build_bundle(
         "wiring": board.wiring if board else {},
         "files": {path: hashlib.sha256(content).hexdigest() for path, content in files.items()},
     }
-    # Buffers are left out, and about make up for the names that several modules share.
-    idle = _idle(sources, model, board) if board else set()
+    # Buffers and objects are left out, and about make up for what is shared or freed.
+    idle = resident.idle(sources, groups, board, bool(app)) if board else set()
     pairs = zip(sources, footprints, strict=True)
     heap_bytes = sum(footprint.heap_bytes for path, footprint in pairs if path not in idle)
     if model and board:

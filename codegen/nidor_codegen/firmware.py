@@ -24,6 +24,10 @@ def module_path(module: str) -> str | None:
     )
 
 
+def module_name(path: str) -> str:
+    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
 def _text(path: str) -> str:
     return (files(PACKAGE) / path.removeprefix(f"{PACKAGE}/")).read_text(encoding="utf-8")
 
@@ -86,9 +90,10 @@ def board_text(path: str, viper: bool = True) -> str:
 
 
 @cache
-def _imports(source: str) -> list[str]:
-    modules = []
-    for node in ast.walk(ast.parse(source)):
+def imports(source: str, in_functions: bool = True) -> list[str]:
+    """Each module or name that `source` imports, in full."""
+    modules, tree = [], ast.parse(source)
+    for node in ast.walk(tree) if in_functions else tree.body:
         if isinstance(node, ast.Import):
             modules += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module:
@@ -97,10 +102,16 @@ def _imports(source: str) -> list[str]:
 
 
 def firmware_sources(
-    modules: Iterable[str], importers: Iterable[str] = (), viper: bool = True
+    modules: Iterable[str],
+    importers: Iterable[str] = (),
+    viper: bool = True,
+    in_functions: bool = True,
 ) -> dict[str, str]:
-    """By path: `modules`, and all firmware that they or the sources in `importers` import."""
-    pending = [*modules, *(module for source in importers for module in _imports(source))]
+    """By path: `modules`, and all firmware that they or the sources in `importers` import.
+
+    Without `in_functions`, what the firmware imports only when it needs it is left out.
+    """
+    pending = [*modules, *(module for source in importers for module in imports(source))]
     sources: dict[str, str] = {}
     while pending:
         module = pending.pop()
@@ -109,5 +120,5 @@ def firmware_sources(
         path = module_path(module)
         if path and path not in sources:
             sources[path] = board_text(path, viper)
-            pending += _imports(sources[path])
+            pending += imports(sources[path], in_functions)
     return dict(sorted(sources.items()))

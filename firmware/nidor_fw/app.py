@@ -12,7 +12,7 @@ import nidor_board
 from nidor_fw.calibration import PATH as CALIBRATION_PATH
 from nidor_fw.cycle import EARLY, READY
 from nidor_fw.events import Events
-from nidor_fw.housekeeping import Housekeeping, UnitSampler
+from nidor_fw.housekeeping import Housekeeping, UnitSampler, unload
 from nidor_fw.log import exists, load, store
 from nidor_fw.loop import MIN_PURGE_S, Loop
 from nidor_fw.sinks import Sinks
@@ -178,6 +178,18 @@ def _model() -> "Any":
     return nidor_model
 
 
+def _start_unit(outputs: "Any") -> Unit:
+    """Code that nothing but this reaches is deleted once it has run."""
+    # What is loaded now stays for good. Garbage between it would leave the heap in crumbs.
+    gc.threshold(_LOADING_GC_BYTES)
+    unit = Unit(_model(), outputs)
+    gc.threshold(-1)
+    import nidor_fw.spent  # noqa: F401
+
+    unload("spent")
+    return unit
+
+
 def main(confirm: "Callable[[], None]") -> None:
     """Run until interrupted. `confirm` tells the loader that this bundle starts.
 
@@ -185,10 +197,7 @@ def main(confirm: "Callable[[], None]") -> None:
     """
     outputs = nidor_board.open_outputs()
     try:
-        # What is loaded now stays for good. Garbage between it would leave the heap in crumbs.
-        gc.threshold(_LOADING_GC_BYTES)
-        unit = Unit(_model(), outputs)
-        gc.threshold(-1)
+        unit = _start_unit(outputs)
         confirm()
         try:
             unit.run()
@@ -205,3 +214,6 @@ def main(confirm: "Callable[[], None]") -> None:
             raise
     finally:
         outputs.safe()
+        for name in list(sys.modules):  # They lack what was spent, so a second run needs new ones.
+            if name.startswith("nidor_fw."):
+                del sys.modules[name]

@@ -19,7 +19,7 @@ from nidor_fw.bench_frames import (
 )
 from nidor_fw.housekeeping import unload
 from nidor_fw.log_format import HOST_TIME
-from nidor_fw.sinks import console
+from nidor_fw.sinks.console import KEYS
 from nidor_fw.viper import const
 
 TYPE_CHECKING = False
@@ -134,9 +134,9 @@ class Remote:
         self._frames_left, self._phase = frames, None
         unit.sampler.frontend = self if frames else self._frontend
         unit.housekeeping.pause = self._read_on if frames else self._pause
-        console.say = _send_event if frames else print
-        keys = console.KEYS["verdict"].replace(_MORE_KEYS, "")
-        console.KEYS["verdict"] = keys + _MORE_KEYS * bool(frames)
+        self._console.say = _send_event if frames else print
+        keys = KEYS["verdict"].replace(_MORE_KEYS, "")
+        KEYS["verdict"] = keys + _MORE_KEYS * bool(frames)
         if not frames:
             wire.send(UNWATCHED, b"")
 

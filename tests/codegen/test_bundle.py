@@ -31,7 +31,7 @@ def with_trees(model, count):
 def test_a_bundle_is_compiled_for_its_chip_and_within_budget(board, arch):
     board = load_board(board)
     bundle = build_bundle(exhaust_model(), board, "bytecode" if arch == "bytecode" else None)
-    assert bundle.files["nidor_fw/trace.mpy"][2] >> 2 == ARCH_CODES[arch]
+    assert bundle.files["nidor_fw/loop.mpy"][2] >> 2 == ARCH_CODES[arch]
     assert bundle.native_bytes <= board.native_budget_bytes
     assert bundle.largest_function_bytes <= 4000
     assert (bundle.native_bytes == 0) == (arch == "bytecode")

@@ -6,7 +6,17 @@ ast.unparse would not do: it writes `a, b = (b, a)`, for which MicroPython alloc
 import ast
 from collections.abc import Iterable
 
-Replacement = tuple[ast.expr | ast.arg, str]
+Replacement = tuple[ast.expr | ast.arg | ast.Global, str]
+
+
+def name_of(node: ast.FunctionDef | ast.ClassDef | ast.arg) -> ast.Name:
+    """The place of the name that a definition gives."""
+    keyword = {ast.FunctionDef: "def ", ast.ClassDef: "class ", ast.arg: ""}[type(node)]
+    name, start = (
+        node.arg if isinstance(node, ast.arg) else node.name,
+        node.col_offset + len(keyword),
+    )
+    return ast.Name(name, lineno=node.lineno, col_offset=start, end_col_offset=start + len(name))
 
 
 def replaced(source: str, replacements: Iterable[Replacement]) -> str:

@@ -18,13 +18,15 @@ _HEAP_BLOCK = 16
 
 @lru_cache(maxsize=256)
 def compile_source(source: str, path: str, arch: str, debug: bool = False) -> bytes:
-    """`path` is the name that the board shows in a traceback."""
+    """`path` is the name that the board shows in a traceback.
+
+    Unless `debug`, a traceback gives the line at which each function begins: all would take 3 kB.
+    """
     with tempfile.TemporaryDirectory() as folder:
         written, compiled = Path(folder, "module.py"), Path(folder, "module.mpy")
         written.write_bytes(source.encode())
         target = [] if arch == BYTECODE else [f"-march={arch}"]
-        # -O3 drops line numbers, which take 2.5 kB of heap. Tracebacks still name each function.
-        options = ["-O0" if debug else "-O3", "-X", "heapsize=64m"]
+        options = ["-O0" if debug else "-O2", "-X", "heapsize=64m"]
         arguments = [*target, *options, "-s", path, "-o", str(compiled), str(written)]
         process = mpy_cross.run(*arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         report, _ = process.communicate(timeout=_COMPILE_TIMEOUT_S)
@@ -33,7 +35,7 @@ def compile_source(source: str, path: str, arch: str, debug: bool = False) -> by
                 f"mpy-cross cannot compile {path} for {arch}: {report.decode().strip()}",
                 "Check that the installed mpy-cross supports that architecture.",
             )
-        return compiled.read_bytes()
+        return compiled.read_bytes() if debug else _with_first_lines(compiled.read_bytes())
 
 
 @dataclass
@@ -51,6 +53,7 @@ class _Reader(io.BytesIO):
     def __init__(self, content: bytes) -> None:
         super().__init__(content)
         self.footprint = Footprint()
+        self.bytecode: list[tuple[int, int, bytes]] = []  # Each function's place, flags and code.
 
     def number(self) -> int:
         value = 0
@@ -82,9 +85,11 @@ class _Reader(io.BytesIO):
             self.read(size)
 
     def function(self) -> None:
+        start = self.tell()
         size, flags = divmod(self.number(), 8)
-        self.read(size)
-        kind = flags & 3
+        code, kind = self.read(size), flags & 3
+        if not kind:
+            self.bytecode.append((start, flags, code))
         self.footprint.allocate(3 * _HEAP_BLOCK + (0 if kind else size))
         if kind:
             self.footprint.native_functions.append(size)
@@ -92,16 +97,64 @@ class _Reader(io.BytesIO):
         for _ in range(self.number() if flags & 4 else 0):
             self.function()
 
+    def module(self) -> None:
+        self.read(4)
+        names, constants = self.number(), self.number()
+        self.footprint.allocate(2 * names + 4 * constants)
+        for _ in range(names):
+            self.name()
+        for _ in range(constants):
+            self.constant()
+        self.function()
+
+    def digits(self) -> bytes:
+        """The bytes of a number, for those that py/bc.h packs in its own way."""
+        start = self.tell()
+        self.number()
+        return self.getvalue()[start : self.tell()]
+
+
+def _continued(digits: list[int]) -> bytes:
+    return bytes([*(digit | 0x80 for digit in digits[:-1]), digits[-1]])
+
+
+def _head(flags: int, code: bytes) -> bytes:
+    number = len(code) << 3 | flags
+    return _continued([number >> at & 0x7F for at in reversed(range(0, number.bit_length(), 7))])
+
+
+def _with_first_line(code: bytes) -> bytes:
+    """A function's bytecode, with its table of lines cut short. py/bc.h describes the prelude."""
+    reader = _Reader(code)
+    signature, sizes = reader.digits(), reader.digits()
+    parameters = signature[0] & 3
+    for at, byte in enumerate(signature[1:]):
+        parameters += (byte & 4) + (byte >> 3 & 1) << at
+    cells = sum((byte & 1) << at for at, byte in enumerate(sizes))
+    start = reader.tell()
+    end = start + sum((byte >> 1 & 0x3F) << 6 * at for at, byte in enumerate(sizes))
+    for _ in range(1 + parameters):
+        reader.number()
+    cut = reader.tell()
+    while cut < end and not code[cut] & (0x0F if code[cut] & 0x80 else 0x1F):  # No code is passed.
+        cut += 1 + (code[cut] >> 7)
+    size = cut - start
+    count = max(1, cells.bit_length(), -(-size.bit_length() // 6))
+    sizes = _continued([(size >> 6 * at & 0x3F) << 1 | cells >> at & 1 for at in range(count)])
+    return signature + sizes + code[start:cut] + code[end:]
+
+
+def _with_first_lines(content: bytes) -> bytes:
+    reader, result = _Reader(content), bytearray(content)
+    reader.module()
+    for start, flags, code in reversed(reader.bytecode):
+        shorter = _with_first_line(code)
+        result[start : start + len(_head(flags, code) + code)] = _head(flags, shorter) + shorter
+    return bytes(result)
+
 
 def measure(content: bytes) -> Footprint:
     """The memory that importing a file from `compile_source` takes on a 32-bit chip."""
     reader = _Reader(content)
-    reader.read(4)
-    names, constants = reader.number(), reader.number()
-    reader.footprint.allocate(2 * names + 4 * constants)
-    for _ in range(names):
-        reader.name()
-    for _ in range(constants):
-        reader.constant()
-    reader.function()
+    reader.module()
     return reader.footprint

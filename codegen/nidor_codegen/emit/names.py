@@ -8,7 +8,7 @@ import ast
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from nidor_codegen.emit.edits import Replacement, replaced
+from nidor_codegen.emit.edits import Replacement, name_of, replaced
 from nidor_codegen.firmware import board_text, module_path
 
 
@@ -17,8 +17,8 @@ def _renamed(scope: Sequence[ast.AST], names: dict[str, str]) -> Iterator[Replac
         match node:
             case ast.Name(name) if name in names:
                 yield node, names[name]
-            case ast.arg(name, annotation) if name in names:
-                yield node, names[name] + (f": {ast.unparse(annotation)}" if annotation else "")
+            case ast.arg(name) if name in names:
+                yield name_of(node), names[name]
 
 
 def _hidden_constants(module: ast.Module) -> Iterator[Replacement]:
@@ -70,11 +70,7 @@ def _numbered_attributes(module: ast.Module, owner: ast.ClassDef) -> Iterator[Re
             case ast.Attribute(ast.Name("self"), name) if name in attributes:
                 yield node, f"self._{attributes.index(name)}"
             case ast.FunctionDef(name) if name in attributes:
-                start = node.col_offset + len("def ")
-                place = ast.Name(
-                    name, lineno=node.lineno, col_offset=start, end_col_offset=start + len(name)
-                )
-                yield place, f"_{attributes.index(name)}"
+                yield name_of(node), f"_{attributes.index(name)}"
 
 
 @cache

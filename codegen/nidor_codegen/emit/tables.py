@@ -171,6 +171,8 @@ def onset_table(onset: Onset, spec: TraceSpec) -> tables.Onset:
 def tables_of(model: Model) -> tables.Tables:
     spec, health, novelty, targets = model.trace, model.health, model.novelty, model.targets
     climate, limits = model.compensation, health.limits if health else ()
+    if climate and not any(climate.per_degree + climate.per_gram):  # Every gain would be 1.
+        climate = None
     names = [stage.feature_names(model.sensors, spec) for stage in model.stages]
     regressors = max((len(target.rows) for target in targets), default=0)
     ranges = [target.ranges or () for target in targets]

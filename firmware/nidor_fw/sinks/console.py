@@ -29,7 +29,6 @@ KEYS = {
     "network": "trouble",
     "error": "text",
 }
-say: "Callable[[str], None]" = print  # For `nidor monitor`, the lines go in frames.
 
 
 class Console(Sink):
@@ -37,6 +36,7 @@ class Console(Sink):
 
     def __init__(self, unit: "Any") -> None:
         self.standing: dict[str, str] = {}  # The last line on each state, for a host that is late.
+        self.say: Callable[[str], None] = print  # For `nidor monitor`, the lines go in frames.
         self._unit = unit
         self.port = select.poll()
         self.port.register(sys.stdin, select.POLLIN)
@@ -52,7 +52,7 @@ class Console(Sink):
             text = json.dumps(dict(line, event=kind))
             if kind in "health parts app network":
                 self.standing[kind] = text
-            say(text)
+            self.say(text)
 
     def tick(self) -> None:
         """Until a host speaks, this allocates nothing."""

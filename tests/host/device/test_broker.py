@@ -62,7 +62,7 @@ def test_build_counts_the_radio_and_only_a_board_that_asks_carries_it(tmp_path):
 
 def test_a_model_that_would_starve_the_radio_is_refused(tmp_path):
     model, board = exhaust_model(), load_board(board_file(tmp_path))
-    padding = [f"{number:0100}" for number in range(20)]
+    padding = [f"{number:0100}" for number in range(30)]
     large = model.replace(
         targets=[model.targets[0].model_copy(update={"name": n}) for n in padding]
     )

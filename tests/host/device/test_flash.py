@@ -190,7 +190,7 @@ def sabotaged(monkeypatch, path, change):
 @pytest.mark.parametrize(
     ("path", "addition", "message"),
     [
-        ("nidor_fw/votes.py", "def leader(votes, classes): return 0", "test vectors differ"),
+        ("nidor_fw/loop.py", "def leader(votes, classes): return 0", "test vectors differ"),
         ("nidor_model.py", "bytes(10_000_000_000)", "Train a smaller model|fails on this board"),
         ("nidor_board.py", "def open_frontend(*a): raise OSError(19)", "rolled back: OSError"),
     ],

@@ -1,0 +1,1 @@
+"""Importing this frees the code that a started unit cannot reach. The build writes the rest."""
