@@ -23,7 +23,7 @@ from nidor_codegen.parts import Elm327, Gps, Ssd1306, Supply
 
 NATIVE_BYTES = 24_000
 FUNCTION_BYTES = 4000
-FREE_HEAP_BYTES = 64_000
+FREE_HEAP_BYTES = 80_000
 
 # The heap that is free once the application has opened everything, and judged nothing yet.
 _FREE_HEAP = """import gc, nidor_fw.app

@@ -57,7 +57,7 @@ def _compiled(sources: dict[str, str], arch: str, groups: Groups = ()) -> dict[s
     # Tracebacks give the module's name, which is in RAM anyway, and not its file's.
     return {
         path: compile_source(text, module_name(path), arch)
-        for path, text in linked(short, groups).items()
+        for path, text in linked(short, groups, few_names=True).items()
     }
 
 

@@ -3,7 +3,7 @@
 from itertools import chain
 
 from nidor_codegen.board import Board
-from nidor_codegen.emit.linking import Groups, linked
+from nidor_codegen.emit.linking import Groups, linked, origins
 from nidor_codegen.emit.spent import spent_source
 from nidor_codegen.emit.tables import tables_of
 from nidor_codegen.firmware import PACKAGE, firmware_sources, imports, module_name
@@ -48,7 +48,9 @@ def with_spent(modules: dict[str, str], groups: Groups) -> dict[str, str]:
     held = ["nidor_board.py", *(group[0] for group in groups)]
     reached = firmware_sources([f"{PACKAGE}.app"], [modules["nidor_board.py"]])
     others = [sources[path] for path in reached.keys() - chain(*groups)]
-    text = spent_source({module_name(path): sources[path] for path in held}, others)
+    text = spent_source(
+        {module_name(path): sources[path] for path in held}, others, origins(modules, groups)
+    )
     return modules | {_SPENT: modules[_SPENT] + text}
 
 

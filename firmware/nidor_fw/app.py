@@ -79,6 +79,7 @@ class Unit:
         self.outputs.pump(True)
         self.context.settle()
         self.events.changes()
+        gc.threshold(-1)
         if self.fit_s is None:
             self._warm_up()
         else:
@@ -183,7 +184,6 @@ def _start_unit(outputs: "Any") -> Unit:
     # What is loaded now stays for good. Garbage between it would leave the heap in crumbs.
     gc.threshold(_LOADING_GC_BYTES)
     unit = Unit(_model(), outputs)
-    gc.threshold(-1)
     import nidor_fw.spent  # noqa: F401
 
     unload("spent")
@@ -214,6 +214,7 @@ def main(confirm: "Callable[[], None]") -> None:
             raise
     finally:
         outputs.safe()
+        gc.threshold(-1)
         for name in list(sys.modules):  # They lack what was spent, so a second run needs new ones.
             if name.startswith("nidor_fw."):
                 del sys.modules[name]

@@ -40,15 +40,6 @@ def gather(
 
 
 @micropython.viper
-def _log(value: int) -> int:
-    """Of 1 up to 2**20: exact at each power of two, and straight between. Plus SIGN_OFFSET."""
-    octave = 0
-    while value >> octave > 1:
-        octave += 1
-    return (octave << LOG_BITS) + (value << LOG_BITS >> octave) + SIGN_OFFSET
-
-
-@micropython.viper
 def movement(responses: ptr16, out: ptr16, first: int, end: int, slots: int, bins: int) -> None:
     """Of each sensor's first bins: the logs of their spread, their mean step and their largest."""
     while first < end:
@@ -69,11 +60,19 @@ def movement(responses: ptr16, out: ptr16, first: int, end: int, slots: int, bin
             if size > largest:
                 largest = size
             before = responses[0]
-        out[first] = int(_log(spread))
-        out[first + 1] = int(_log(steps))
-        out[first + 2] = int(_log(largest + 1))
+        largest += 1
+        # In place, since a call costs more than a log. It is straight between powers of two.
+        for _ in range(3):
+            octave = 0
+            size = spread
+            while size > 1:
+                size >>= 1
+                octave += 1
+            out[first] = (octave << LOG_BITS) + (spread << LOG_BITS >> octave) + SIGN_OFFSET
+            spread = steps
+            steps = largest
+            first += 1
         responses = skip(responses, slots - bins)
-        first += 3
 
 
 @micropython.viper

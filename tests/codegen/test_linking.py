@@ -75,10 +75,19 @@ def test_merged_modules_keep_their_own_meaning_of_a_shared_name(monkeypatch):
     assert sys.modules["nidor_fw.wire"].size("") == 116
 
 
-def test_only_what_a_started_unit_cannot_reach_is_freed():
-    lines = spent_source({"app": UNIT}, ["def later(unit): unit.asked()"]).splitlines()[1:]
-    freed = ["table", "Unit.__init__", "Unit.prepare", "Unit.for_a_host"]
-    assert lines == [f"_0.{name} = None" for name in freed]
+def test_only_what_a_started_unit_cannot_reach_is_freed(monkeypatch):
+    text = spent_source({"app": UNIT}, ["def later(unit): unit.asked()"], {})
+    exec(UNIT, vars(app := ModuleType("app")))
+    monkeypatch.setitem(sys.modules, "app", app)
+    exec(text, {})
+    owners = app, app.Base, app.Again, app.Unit
+    freed = {(o.__name__, k) for o in owners for k, it in vars(o).items() if it is None}
+    assert {pair for pair in freed if pair[1][0] != "_" or pair[1] == "__init__"} == {
+        ("app", "table"),
+        ("Unit", "__init__"),
+        ("Unit", "prepare"),
+        ("Unit", "for_a_host"),
+    }
 
 
 def test_a_traceback_gives_the_line_at_which_each_function_begins():

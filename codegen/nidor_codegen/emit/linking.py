@@ -3,6 +3,9 @@
 A group takes the name of its lead. Each other member is left as a stub that imports its names from
 the lead, for a host's scripts: nothing in a bundle loads one. Lines depend on no name, so those of
 a traceback hold for the readable source too.
+
+Classes and viper functions are in no traceback, so the compiled firmware numbers them, as
+`emit/names.py` does attributes. Those of a lead keep their names.
 """
 
 import ast
@@ -17,6 +20,7 @@ from nidor_codegen.firmware import module_name, module_path
 
 # MicroPython finds a built-in only after a search of all the globals, unless it is one of them.
 _BUSY_BUILTINS = ("abs", "len", "max", "min")
+_FIRST_NUMBER = 12  # Parameters have those below.
 
 Groups = Sequence[Sequence[str]]  # Of paths, each with its lead first.
 # What a global stands for: a module and a name in it, a module and "", or "" and a constant.
@@ -63,13 +67,25 @@ def _parsed(module: str, source: str) -> _Module:
     )
 
 
-def _namespace(members: Mapping[str, _Module]) -> dict[str, dict[str, str]]:
-    """For each member, what its globals are called. The first member keeps all of its names."""
+def _nameless(module: str, source: str) -> Iterator[Meaning]:
+    for node in _parsed(module, source).tree.body:
+        match node:
+            case ast.ClassDef(name) | ast.FunctionDef(
+                name, decorator_list=[ast.Attribute(_, "viper")]
+            ):
+                yield module, name
+
+
+def _namespace(members: Mapping[str, _Module], numbered: set[Meaning]) -> dict[str, dict[str, str]]:
+    """For each member, what its globals are called. The first member keeps its own names."""
     taken: dict[str, Meaning] = {name: ("builtins", name) for name in vars(builtins)}
+    numbers: dict[Meaning, int] = {}
     called: dict[str, dict[str, str]] = {module: {} for module in members}
     for module, member in members.items():
         for name, meaning in member.globals.items():
             free = name
+            if meaning in numbered:
+                free = f"_{numbers.setdefault(meaning, _FIRST_NUMBER + len(numbers))}"
             while taken.setdefault(free, meaning) != meaning:
                 free += "_" + (meaning[0] or module).rpartition(".")[2]
             called[module][name] = free
@@ -127,10 +143,10 @@ def _edited(
     return "\n".join(lines) + "\n"
 
 
-def _merged(sources: Mapping[str, str], homes: Homes) -> dict[str, str]:
+def _merged(sources: Mapping[str, str], homes: Homes, numbered: set[Meaning]) -> dict[str, str]:
     """By module: the lead, which comes first in `sources`, and the stubs. It adds to `homes`."""
     members = {module: _parsed(module, source) for module, source in sources.items()}
-    lead, called = next(iter(members)), _namespace(members)
+    lead, called = next(iter(members)), _namespace(members, numbered)
     stubs = {}
     for module, member in members.items():
         own = {name: it for name, it in member.globals.items() if it[0] == module}
@@ -157,22 +173,35 @@ def _merged(sources: Mapping[str, str], homes: Homes) -> dict[str, str]:
 
 @lru_cache(maxsize=16)
 def _linked(
-    sources: tuple[tuple[str, str], ...], groups: tuple[tuple[str, ...], ...]
+    sources: tuple[tuple[str, str], ...], groups: tuple[tuple[str, ...], ...], few_names: bool
 ) -> tuple[dict[str, str], Homes]:
     text_of = dict(sources)
     homes: Homes = {}
     texts: dict[str, str] = {}
+    others = (path for group in groups for path in group[1:] if few_names)
+    numbered = {it for path in others for it in _nameless(module_name(path), text_of[path])}
     for group in groups:
-        texts |= _merged({module_name(path): text_of[path] for path in group}, homes)
+        texts |= _merged({module_name(path): text_of[path] for path in group}, homes, numbered)
     return texts, homes
 
 
-def linked(sources: Mapping[str, str], groups: Groups) -> dict[str, str]:
+def _link(
+    sources: Mapping[str, str], groups: Groups, few_names: bool
+) -> tuple[dict[str, str], Homes]:
+    members = tuple((path, sources[path]) for group in groups for path in group)
+    return _linked(members, tuple(map(tuple, groups)), few_names)
+
+
+def origins(sources: Mapping[str, str], groups: Groups) -> dict[Meaning, Meaning]:
+    """Where each definition of a merged module was written."""
+    return {home: origin for origin, home in _link(sources, groups, False)[1].items()}
+
+
+def linked(sources: Mapping[str, str], groups: Groups, few_names: bool = False) -> dict[str, str]:
     """`sources`, by path, with each group's in its first. A group may import only earlier ones."""
     if not groups:
         return dict(sources)
-    members = tuple((path, sources[path]) for group in groups for path in group)
-    texts, homes = _linked(members, tuple(map(tuple, groups)))
+    texts, homes = _link(sources, groups, few_names)
     result = {}
     for path, source in sources.items():
         module = module_name(path)

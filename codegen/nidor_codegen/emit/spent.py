@@ -10,6 +10,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from nidor_codegen.emit.linking import Meaning
+
 _MAIN, _START = "main", "_start_unit"  # In nidor_fw/app.py.
 _ALWAYS = "*"
 
@@ -17,8 +19,10 @@ _ALWAYS = "*"
 @dataclass
 class _Uses:
     calls: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    # What can be deleted, with the name that keeps it. A class's name keeps its __init__.
-    places: dict[str, str] = field(default_factory=dict)
+    functions: list[str] = field(default_factory=list)  # Native code is never freed.
+    imports: list[str] = field(default_factory=list)
+    # Each with its class, and the name that keeps it. A class's name keeps its __init__.
+    methods: list[tuple[str, str, str]] = field(default_factory=list)
 
 
 def _note(uses: _Uses, node: ast.AST, key: str) -> None:
@@ -65,7 +69,7 @@ def _uses(source: str) -> _Uses:
     for statement in ast.parse(source).body:
         match statement:
             case ast.FunctionDef(name):
-                uses.places[name] = name
+                uses.functions += [] if statement.decorator_list else [name]
                 _note_function(uses, statement, name)
             case ast.ClassDef(owner, bases):
                 uses.calls[owner].update(map(ast.unparse, bases))
@@ -75,18 +79,20 @@ def _uses(source: str) -> _Uses:
                             key = owner if name == "__init__" else f".{name}"
                             _note_function(uses, member, key)
                             if key == owner or name[0] != "_":  # The build renames private ones.
-                                uses.places[f"{owner}.{name}"] = key
+                                uses.methods.append((owner, name, key))
                         case _:
                             _note(uses, member, _ALWAYS)
             case ast.ImportFrom(str(module), aliases) if module.startswith("nidor_fw."):
-                uses.places |= {a.asname or a.name: a.asname or a.name for a in aliases}
+                uses.imports += [alias.asname or alias.name for alias in aliases]
                 _note(uses, statement, "import")
             case _:
                 _note(uses, statement, _ALWAYS)
     return uses
 
 
-def spent_source(held: Mapping[str, str], others: Iterable[str]) -> str:
+def spent_source(
+    held: Mapping[str, str], others: Iterable[str], origins: Mapping[Meaning, Meaning]
+) -> str:
     """`held` has the source of each module that a started unit holds, by name, and `others` of
     those that it may load too.
     """
@@ -106,10 +112,16 @@ def spent_source(held: Mapping[str, str], others: Iterable[str]) -> str:
         if (name := pending.pop()) not in reached:
             reached.add(name)
             pending += calls[name]
+    functions = {name for source in held.values() for name in _uses(source).functions}
     lines = []
     for module, source in held.items():
-        lines.append(f"import {module} as _0")
-        # After `del`, MicroPython's table would still point to the function, and keep it.
-        places = _uses(source).places
-        lines += [f"_0.{place} = None" for place, key in places.items() if key not in reached]
-    return "\n".join(lines) + "\n"
+        uses = _uses(source)
+        # After `del`, MicroPython's table would still point to a function, and keep it.
+        lines.append(f"import {module} as it")
+        spent = (name for name in uses.functions + uses.imports if name not in reached)
+        lines += [f"it.{name} = None" for name in spent if name in functions]
+        for owner, name, key in uses.methods:
+            if key not in reached:
+                origin, written = origins.get((module, owner), (module, owner))
+                lines += [f"from {origin} import {written} as it", f"it.{name} = None"]
+    return "def _0():\n" + "".join(f"    {line}\n" for line in lines) + "_0()\n"

@@ -1,5 +1,6 @@
 """The unit's news for a broker: its present state first, and then whatever the log has gained."""
 
+import gc
 import json
 from time import ticks_diff, ticks_ms, ticks_us
 
@@ -21,6 +22,9 @@ _SLICE_US = const(1500)  # No further step is begun after this.
 _FIRST_RETRY_MS = const(2000)
 _LAST_RETRY_MS = const(60_000)  # A van may be in range for only a few minutes.
 _PRESENT_MS = const(60_000)  # A verdict that is older is no news.
+# More garbage would push what lasts into the heap's one large gap. A message that then found no
+# room would make the heap grow by all that the radio has.
+_GARBAGE_BYTES = const(2048)
 
 
 class Mqtt(Sink):
@@ -40,6 +44,8 @@ class Mqtt(Sink):
         kind = event["event"]
         if kind == "boot":
             self._start(event)
+        elif kind in ("sampling", "verdict"):  # An exposure must not wait for a collection.
+            gc.threshold(-1 if kind == "sampling" else _GARBAGE_BYTES)
         if not self._steps or kind in ("early", "sampling", "passed", "relay", "network"):
             return
         outbox, state = self._outbox, self._state
@@ -66,6 +72,7 @@ class Mqtt(Sink):
 
     def work(self) -> None:
         if self._steps:
+            gc.threshold(_GARBAGE_BYTES)
             began_us = ticks_us()
             while next(self._steps) and ticks_diff(ticks_us(), began_us) < _SLICE_US:
                 pass

@@ -14,12 +14,17 @@ _ADVICE = {
     "login refused": "Check user in the board file, and flash again with the broker's password.",
     "message refused": "Let this user publish under nidor/ on the broker.",
 }
-_TRY_TIMEOUT_S = 60
+_TRY_TIMEOUT_S = 90
+# The first join after a soft reset can fail with the right password, so it is tried twice.
 _TRY = """import nidor_board,time
 _b=nidor_board._mqtt()
 try:
  _b.start()
- for _ in _b.connect(''):time.sleep_ms(20)
+ try:
+  for _ in _b.connect(''):time.sleep_ms(20)
+ except OSError:
+  if _b.trouble!='not joined':raise
+  for _ in _b.connect(''):time.sleep_ms(20)
  for _ in _b.publish('doctor','',retain=False):time.sleep_ms(20)
  _b.trouble=''
 except OSError:pass

@@ -2,7 +2,6 @@ import json
 import subprocess
 import sys
 from contextlib import suppress
-from dataclasses import replace
 
 import pytest
 
@@ -14,11 +13,12 @@ from nidor.device.flash import bundle_for, flash
 from nidor.device.link import Device, Link
 from nidor.simulation.board.port import serve
 from nidor.simulation.board.simulated import PowerCut, SimulatedBoard
+from nidor_codegen import bundle as bundles
 from nidor_codegen import layout
 from nidor_codegen.board import load_board
 from nidor_codegen.board.file import board_toml
 from nidor_codegen.bundle import build_bundle
-from nidor_codegen.emit.mpy import BYTECODE, compile_source
+from nidor_codegen.emit.mpy import BYTECODE
 from tests.support.console import awaiting
 from tests.support.device import BOARD, device_port, served  # noqa: F401
 from tests.support.trained import exhaust_model
@@ -176,21 +176,18 @@ def test_a_unit_whose_cable_is_pulled_restarts_by_itself_and_can_be_flashed_agai
 
 
 def sabotaged(monkeypatch, path, change):
-    def spoiled(device, *contents):
-        bundle = bundle_for(device, *contents)
-        source, arch = change(bundle.sources[path]), bundle.manifest["arch"]
-        if not device.mpy:
-            return replace(bundle, files=bundle.files | {path: source.encode()})
-        compiled = {path.removesuffix("py") + "mpy": compile_source(source, path, arch)}
-        return replace(bundle, files=bundle.files | compiled)
+    def spoiled(*arguments, **options):
+        sources, groups = gather(*arguments, **options)
+        return sources | {path: change(sources[path])}, groups
 
-    monkeypatch.setattr(flashing, "bundle_for", spoiled)
+    gather = bundles._sources
+    monkeypatch.setattr(bundles, "_sources", spoiled)
 
 
 @pytest.mark.parametrize(
     ("path", "addition", "message"),
     [
-        ("nidor_fw/loop.py", "def leader(votes, classes): return 0", "test vectors differ"),
+        ("nidor_fw/votes.py", "def leader(votes, classes): return 0", "test vectors differ"),
         ("nidor_model.py", "bytes(10_000_000_000)", "Train a smaller model|fails on this board"),
         ("nidor_board.py", "def open_frontend(*a): raise OSError(19)", "rolled back: OSError"),
     ],
