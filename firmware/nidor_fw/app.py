@@ -56,6 +56,10 @@ class Unit:
             others.append(App())
         self.log = Log(self.loop, self.sampler, self.context, self.events.zero_s)
         sinks.add([self.log] + others + [Console(self)], self.events)
+
+    def boot(self) -> None:
+        """What this loads and opens fills the gaps that spent code has left."""
+        model = self.model
         mode = "timed" if nidor_board.HAS_VALVE else "ambient"
         self.events.emit(
             "boot",
@@ -198,6 +202,7 @@ def main(confirm: "Callable[[], None]") -> None:
     outputs = nidor_board.open_outputs()
     try:
         unit = _start_unit(outputs)
+        unit.boot()
         confirm()
         try:
             unit.run()

@@ -13,7 +13,7 @@ MAX_SSID_BYTES = 32
 _TIGHT_CHIPS = ("esp32", "esp32c3")
 _SECOND_PIECE_BYTES = 31 * 2048  # One of the IDF's sizes, so that it fits again after a soft reset.
 _PIECE_OVERHEAD_BYTES = 2048
-_MOST_HEAP_BYTES = 110_000  # As a bundle estimates it. In the emulator, 119,600 starved the radio.
+_MOST_HEAP_BYTES = 108_000  # As a bundle estimates it. In the emulator, 110,300 starved the radio.
 
 
 def _ssid(name: str) -> str:

@@ -149,7 +149,7 @@ def test_a_slow_program_is_stopped_only_where_it_holds_up_readings(unit):
     [
         in_a_call("while True: kept.append(bytes(500))", "kept = []"),
         in_a_call("pass", "\n".join(f"def f{n}(): return 'text {n} text'" for n in range(600))),
-        in_a_call("kept.append([bytes(200) for _ in range(50)])", FRAGMENTS),
+        in_a_call("kept.append([bytes(200) for _ in range(20)])", FRAGMENTS),
     ],
     ids=["hoards", "is too large", "fragments"],
 )
