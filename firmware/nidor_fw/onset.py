@@ -38,7 +38,7 @@ _HALF = const(0x800000)
 _NOISES = const(4)  # A rise must also be this many times the height's mean roughness.
 _NOISE_BITS = const(5)
 _LINGER_STEPS = const(600)
-_GUST_STEPS = const(40)  # Air that has not risen for so long is no longer in a plume.
+_CALM_US = const(50_000_000)  # Air that has not moved for so long is no longer in a plume.
 # For a model that has not learned them.
 USUAL_RISE = const(40)  # A sensor's share, in levels.
 USUAL_AGAIN_PCT = const(50)  # It is also the least for a smell that may have gusts.
@@ -118,6 +118,7 @@ class Tracker:
         self._trace, self._sensors = trace, sensors
         self._ends = array("H", [0] + [(end * PARTS + ticks // 2) // ticks for end in ends])
         self._baseline_steps = max(1, min(baseline_ticks // ticks, _MOST_BASELINE_STEPS))
+        self._calm_steps = max(SPAN, _CALM_US // period_us // ticks)
         counted = min(sensors, MOST_SENSORS)
         late = LEAD_TICKS // 2 * PARTS // ticks  # The spike filter's delay.
         usual = bytes([EITHER] * counted), USUAL_RISE * counted, USUAL_AGAIN_PCT, USUAL_KEPT_PCT
@@ -184,7 +185,7 @@ class Tracker:
             if way != EITHER:
                 height += (way - EITHER) * (level - last)
                 continue
-            if not self._lingers:
+            if not (self._lingers or self._gusty):  # The tail of a recovery is no home.
                 self._home[sensor] = recent[now + sensor]
             height += abs(level - self._home[sensor]) - abs(last - self._home[sensor])
         for sensor in range(sensors):
@@ -227,11 +228,11 @@ class Tracker:
         if not self.exposing:
             roughness = min(abs(2 * self._rise(1) - self._rise(2)), least // 2)
             self._noise += roughness - (self._noise >> _NOISE_BITS)
-        # Only gusts that have not been calm since keep a smell standing.
-        if self._rise(SPAN) <= least:
+        # Only gusts that have not been calm since keep all of a smell standing.
+        if abs(self._rise(SPAN)) <= least:
             self._gusty = max(0, self._gusty - 1)
         elif self._gusty or self.exposing:
-            self._gusty = _GUST_STEPS
+            self._gusty = self._calm_steps
         if not self._turn:
             # What came at once and has only stayed is a step in the air, and has no gusts.
             stepped = self._is_brief(self._peak_at) and self.elapsed > 3 * SPAN * PARTS
@@ -251,7 +252,10 @@ class Tracker:
         """How much of the last smell is there. On top of that, a gust is not another."""
         if self.exposing and self.whole:
             return self._peak
-        return min(self._peak, 2 * (self._above - turn) - self._peak) if self._gusty else 0
+        standing = min(self._peak, 2 * (self._above - turn) - self._peak)
+        if self._gusty:
+            return standing
+        return standing // 4 if self._lingers else 0  # Even a calm plume has small gusts.
 
     def _greatest_rise(self, steps: int) -> int:
         greatest = 0

@@ -87,5 +87,12 @@ def test_air_that_stays_changed_becomes_the_baseline():
     assert np.abs(second - 0.3 * first).max() < 30
 
 
+@pytest.mark.parametrize("onset", [LEARNED, None])
+def test_neither_a_late_gust_nor_the_recovery_is_another_smell(onset):
+    gusts = sum(plume(start_s, start_s + 10, 0.2) for start_s in (260, 330, 400))
+    tail = 0.2 * SMELL * np.exp(-np.maximum(SECONDS - 450, 0) / 120) * (SECONDS > 200)
+    assert len(starts(3 * (plume(200, 450) + gusts + tail), onset)) == 1
+
+
 def test_with_nothing_learned_a_smell_may_move_the_sensors_either_way():
     assert starts(plume(100, 200) - plume(600, 700), None) == [(98, True), (598, True)]

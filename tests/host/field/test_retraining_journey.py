@@ -28,16 +28,16 @@ EXPOSURE_S = 20
 HAZARDS = ("gusts", "drift", "humidity")
 
 
-def plume_of(drive, record):
+def smell_of(drive, record):
     """What a driver would say: the plume that the exposure lay in, if any. The unit's clock and
     the drive's start together, and a cut may come a little early."""
     start_s = record.uptime_s + 5
     within = (p for p in drive.plumes if p.start_s <= start_s <= p.end_s - EXPOSURE_S + 5)
-    return next(within, None)
+    return next((plume.label for plume in within), None)
 
 
 def journey(folder, has_valve, seed):
-    """For the drives before and after, how many plumes of each smell got each verdict first."""
+    """For the drives before and after, how often each smell got each verdict."""
     board = load_board("esp32-devkit")
     board = board if has_valve else board.model_copy(update={"valve": None})
     wiring, image, lab, field = (folder / name for name in ("car.toml", "flash", "lab", "field"))
@@ -59,12 +59,8 @@ def journey(folder, has_valve, seed):
                 records = FieldStore(field).records()
                 cycles = records[records["kind"] == "cycle"]
                 cycles = cycles[cycles["trip"] == cycles["trip"].iloc[-1]]
-                truth, firsts = {}, {}
-                for cycle in cycles.itertuples():
-                    plume = plume_of(drive, cycle)
-                    truth[cycle.record] = plume and plume.label
-                    firsts.setdefault(plume, (truth[cycle.record], cycle.verdict))
-                yield port.name, truth, Counter(firsts.values())
+                truth = {cycle.record: smell_of(drive, cycle) for cycle in cycles.itertuples()}
+                yield port.name, truth, Counter(zip(truth.values(), cycles["verdict"], strict=True))
 
     # The board waits for `record` in real time, so its noise would differ from run to run.
     with patch.object(analog, "_NOISE_V", 0), open_lab(board, bench, speed=1e5) as (_, port, _):
