@@ -14,12 +14,16 @@ from nidor.signal.levels import to_levels
 from nidor.signal.readings import resample
 from nidor.signal.scoring import Score, score
 from nidor.signal.stream import stream_verdicts
+from nidor.signal.timing import Mode
+from nidor.signal.traces import Traces
 from nidor.signal.verdicts import verdicts_of
 from nidor.simulation.board.air import ROOM, RecordedAir, Rows, Times
 from nidor.simulation.board.simulated import SimulatedBoard
 from nidor.simulation.drive import Drive
 from nidor.simulation.exhaust import simulate_exhaust
+from nidor.simulation.gases import ENGINE_STATES
 from nidor.training.preparation import lab_traces
+from nidor.training.recipe import Recipe
 from nidor.training.train import fit
 from nidor_codegen.board import load_board
 from nidor_codegen.bundle import build_bundle
@@ -30,6 +34,7 @@ MOST_BEHIND = 0.05
 LEAST_FOUND = 0.95
 SEED = 7  # The settings were chosen on seeds 0 to 3.
 DRIVES = 5
+STRANGERS = ("solvent", "lpg", "ammonia")
 # In exposures: the ramp from one recording's last row to the next one's first, and the rest there.
 JOINS = {"end to end": (0.0, 0.0), "jump and rest": (0.0, 1.0), "ramp and rest": (0.3, 1.0)}
 _ON_BOARDS = "ramp and rest"
@@ -126,21 +131,26 @@ def _joined_rows(data: Labelled) -> Iterator[Row]:
         )
 
 
-def drive_score(model: Model, hours: float, seed: int) -> Score:
-    drive = Drive(hours, sensors=model.sensors, seed=seed)
+def drive_score(
+    model: Model, hours: float, seed: int, smells: Sequence[str] = ENGINE_STATES
+) -> Score:
+    drive = Drive(hours, smells=smells, sensors=model.sensors, seed=seed)
     levels = (to_levels(ohms, "ohms") for _, ohms in drive.blocks(model.trace.rate_hz))
     return score(stream_verdicts(model, levels), drive.plumes, drive.seconds)
 
 
-def _drive_row(model: Model) -> Row:
+def _drive_row(traces: Traces, mode: Mode) -> Row:
+    model = fit(traces, Recipe(mode=mode))
     scores = [drive_score(model, 8, SEED + number) for number in range(DRIVES)]
+    strange = drive_score(model, 8, SEED, STRANGERS)
     found, right, misnamed, missed, invented = np.sum(
         [(s.found, s.right, s.misnamed, s.missed, s.invented) for s in scores], axis=0
     )
     return Row(
-        f"{DRIVES} drives of 8 h at {model.trace.rate_hz:g} Hz",
+        f"{DRIVES} drives of 8 h at {model.trace.rate_hz:g} Hz, trained {mode}",
         f"{found} of {found + missed} plumes found; {invented} invented",
-        result=f"{right} named rightly, {misnamed} wrongly, {found - right - misnamed} unknown",
+        result=f"{right} named rightly, {misnamed} wrongly, {found - right - misnamed} unknown; "
+        f"{strange.misnamed} of {strange.found} strangers named",
         target="95% found; under one an hour",
         met=all(s.found >= LEAST_FOUND * len(s.smells) and s.invented_per_hour < 1 for s in scores),
     )
@@ -153,11 +163,11 @@ def measure(options: Options) -> Iterator[Row]:
         traces = lab_traces(dataset)[0]
         y = np.unique(traces.labels, return_inverse=True)[1]
         yield from _joined_rows(Labelled(f"simulated exhaust at {rate_hz} Hz", dataset, traces, y))
-        drives += [fit(traces)] if rate_hz in (1, 10) else []
+        drives += [traces] if rate_hz in (1, 10) else []
     for data in labelled_sets(options.data):
         if not data.traces.spec.steady:
             yield from _joined_rows(data)
-    yield from map(_drive_row, drives)
+    yield from (_drive_row(traces, mode) for mode in ("ambient", "timed") for traces in drives)
 
 
 if __name__ == "__main__":

@@ -73,7 +73,7 @@ class Nose:
         self._mean_size = _words(2)
         self._strength = 0
         self._faint = False
-        self._rivalled = 0
+        self._rivalled = self._early_pct = 0
 
     def begin(self) -> None:
         self.verdict[EARLY_BINS] = 0
@@ -86,17 +86,17 @@ class Nose:
         for stage in self.model.STAGES:
             if stage.bins == bins and self.conditioner.condition_early(trace, bins):
                 best = self._elect(stage)
-                if (
-                    self._votes[best] >= stage.early_votes
-                    and self._novelty(stage.gate, best) <= 100
-                ):
+                if self._votes[best] < stage.early_votes:
+                    continue
+                self._early_pct = self._novelty(stage.gate, best)
+                if self._early_pct <= 100:
                     verdict[EARLY_LABEL] = best
                     verdict[EARLY_BINS] = bins
                     return True
         return False
 
     def judge(self, trace: "array[int]", whole: bool = True) -> None:
-        """A smell that was not there for the whole exposure is unknown."""
+        """A smell that was not there for the whole exposure has its early label, or none."""
         model, verdict = self.model, self.verdict
         if model.REFERENCE:
             refer(trace, model.REFERENCE, self._sensors, FIRST_BIN + self._bins)
@@ -116,11 +116,14 @@ class Nose:
         if not whole:
             verdict[LABEL] = UNKNOWN
             verdict[MIXTURE] = NO_BLEND
+            if verdict[EARLY_BINS] and verdict[EARLY_LABEL] == verdict[BEST]:
+                verdict[LABEL] = verdict[BEST]
+                verdict[NOVELTY] = self._early_pct
         if not usable:
             verdict[LABEL] = FAULT
             verdict[MIXTURE] = NO_BLEND
         if model.TARGETS:
-            self._quantify(verdict[LABEL])
+            self._quantify(verdict[LABEL] if whole else UNKNOWN)
         if not verdict[EARLY_BINS]:
             verdict[EARLY_LABEL] = verdict[LABEL]
             verdict[EARLY_BINS] = self._bins

@@ -117,13 +117,18 @@ class Model(Checked):
                 "the model has not learned where its smells start, so it may call them unknown. "
                 "Train it again."
             )
-        if self.onset.on_time_pct >= _LEAST_ON_TIME_PCT:
-            return None
-        return (
-            f"only {self.onset.on_time_pct}% of the trained smells rise clearly at their mark, so "
-            "the unit may miss them or call them unknown. Record stronger samples that start on "
-            "the cue, or use a board with a valve."
-        )
+        if self.onset.on_time_pct < _LEAST_ON_TIME_PCT:
+            return (
+                f"only {self.onset.on_time_pct}% of the trained smells rise clearly at their mark, "
+                "so the unit may miss them or call them unknown. Record stronger samples that "
+                "start on the cue, or use a board with a valve."
+            )
+        if self.onset.one_strength:
+            return (
+                "the model knows each smell only at the strength that was recorded, so it will "
+                "call most plumes unknown. Train it in ambient mode, by the default method."
+            )
+        return None
 
     def replace(self, **sections: Any) -> Self:
         """A checked copy with some sections changed."""

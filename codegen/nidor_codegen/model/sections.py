@@ -139,7 +139,7 @@ class Novelty(Checked):
         min_length=KNOTS, max_length=KNOTS
     )
     gates: tuple[Gate, ...]  # One for each stage.
-    least_votes: Level | None = None  # In version 1, a leader with fewer is unknown.
+    least_votes: Level | None = None  # A leader with fewer is unknown.
     by_votes: Literal[True] | None = None  # The votes for other classes add to the distance.
     usual_pct: int = Field(ge=1, le=99)  # The mean novelty of held-out groups, where drift starts.
 

@@ -81,6 +81,7 @@ class Onset(Checked):
     # recordings that were found within a tenth of an exposure of their mark.
     clean: tuple[Name, ...] = ()
     on_time_pct: int = Field(100, ge=0, le=100)
+    one_strength: Literal[True] | None = None  # It knows each smell only as strong as recorded.
 
     def require_fit(self, sensors: int, spec: TraceSpec) -> None:
         require(not spec.steady, "a steady model has no onset")

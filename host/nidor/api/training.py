@@ -48,8 +48,11 @@ def train(
         Literal["default", "paper"], Help("paper: one feature a sensor, RFECV and 100 trees.")
     ] = "default",
     mode: Annotated[
-        Literal["timed", "steady"] | None,
-        Help("Read responses over a baseline, or levels. Default: steady if there is no baseline."),
+        Literal["timed", "ambient", "steady"] | None,
+        Help(
+            "With a valve, in open air with none, or from levels alone. Default: steady if there "
+            "is no baseline, else as the board runs."
+        ),
     ] = None,
     paper_feature: Annotated[
         Literal["max", "mean", "integral"],

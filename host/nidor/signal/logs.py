@@ -103,7 +103,7 @@ def _continued(levels: Levels, ticks: int) -> Levels:
 def judge_log(model: Model, log: AirLog, follow: Follow) -> tuple[list[StreamVerdict], list[str]]:
     """The verdicts, and what to tell of them."""
     spec, columns = model.trace, sensor_columns(log.kind, model.sensors, model.trace)
-    warnings = list(_check_pace(spec, log))
+    warnings = list(_check_pace(model, log))
     verdicts, cut_off = [], []
 
     def levels(rows: np.ndarray) -> Levels:
@@ -139,10 +139,14 @@ def judge_log(model: Model, log: AirLog, follow: Follow) -> tuple[list[StreamVer
             f"{spec.exposure_s:g} s after the onset, so the verdict is unknown: {some(cut_off)}. "
             "Sensors that are still warming up look the same."
         )
+    unknown = sum(verdict.label == "unknown" for verdict in verdicts) > len(cut_off)
+    if unknown and (trouble := model.trouble_with_no_valve()):
+        warnings.append(f"A stream has no valve, and {trouble}")
     return verdicts, warnings
 
 
-def _check_pace(spec: TraceSpec, log: AirLog) -> Iterator[str]:
+def _check_pace(model: Model, log: AirLog) -> Iterator[str]:
+    spec = model.trace
     step_s = usual_step(max((run.time_s for run in log.runs), key=len))
     apart = f"The log's readings are {step_s:.3g} s apart"
     if step_s > spec.exposure_s or log.seconds * spec.rate_hz > MAX_TICKS:
@@ -152,7 +156,8 @@ def _check_pace(spec: TraceSpec, log: AirLog) -> Iterator[str]:
             "Check the time's unit with {}, or split the log.",
             Option("time_unit"),
         )
-    if step_s > 1.499 * spec.seconds(1):
+    spare_s = model.onset.spare_ms / 1000 if model.onset else 0  # It spans a row of its own data.
+    if step_s > max(1.499 * spec.seconds(1), spare_s):
         yield f"{apart}, too far for a model whose first bin lasts {spec.seconds(1):g} s."
     if all(np.ptp(run.time_s) < spec.exposure_s * MIN_COVERAGE for run in log.runs):
         yield f"No run of the log lasts the {spec.exposure_s:g} s that a verdict needs."

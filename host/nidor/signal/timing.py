@@ -12,7 +12,7 @@ from nidor.signal.readings import MIN_ROWS_TO_DESPIKE
 from nidor_codegen.model.timing import MAX_PERIOD_US, TraceSpec
 from nidor_fw.trace import MAX_BINS, MAX_WINDOW_TICKS
 
-Mode = Literal["timed", "steady"]
+Mode = Literal["timed", "ambient", "steady"]
 FASTEST_PERIOD_US = 20_000  # MOS sensors take seconds to respond; nothing is gained past 50 Hz.
 LONGEST_BASELINE_S = 10.0
 _BIN_GROWTH = 1.6  # Half of the bins then lie in the first third of the exposure.

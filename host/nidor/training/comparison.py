@@ -10,8 +10,9 @@ from scipy.special import bdtr
 from nidor.core.arrays import Flags, Integers
 from nidor.core.wording import some
 from nidor.signal.traces import Traces
-from nidor.signal.verdicts import verdicts_of
+from nidor.signal.verdicts import Verdict, verdicts_of
 from nidor.training.cautions import about_guessing
+from nidor.training.evaluation import with_no_valve
 from nidor.training.folds import Fold, group_folds, with_lone_in_runs
 from nidor.training.methods import learn, whole_model
 from nidor.training.parallel import run_all
@@ -46,7 +47,7 @@ def compare(
     if not fresh.any():
         return None, list(result.objections)
     new, old = _held_out_labels(result, deployed, fresh)
-    judged = verdicts_of(deployed, traces.take(fresh))
+    judged = _as_run(deployed, traces.take(fresh), result.recipe)
     old[fresh] = [logged.get(verdict.recording, verdict.label) for verdict in judged]
     # A model must gain nothing by having learned a wrong label.
     truth = traces.labels.astype(object)
@@ -76,7 +77,7 @@ def _held_out_labels(
     # What a single group teaches could not show with that group held out, so runs stand in.
     lessons = np.unique(2 * result.y + fresh, return_inverse=True)[1]
     groups = with_lone_in_runs(lessons, result.groups)
-    new = np.array([verdict.label for verdict in result.held_out_in("timed")], object)
+    new = np.array([verdict.label for verdict in result.held_out], object)
     old, folds = np.full(len(traces), "unknown", object), result.folds
     trials: list[tuple[Labels, Recipe, Fold]] = []
     if (groups != result.groups).any():
@@ -99,7 +100,12 @@ def _labels_in(traces: Traces, recipe: Recipe, fold: Fold) -> list[str]:
     train, test = traces.take(fold[0]), traces.take(fold[1])
     if not len(test) or len(set(train.labels)) < 2:
         return ["unknown"] * len(test)
-    return [verdict.label for verdict in verdicts_of(whole_model(learn(train, recipe)), test)]
+    return [verdict.label for verdict in _as_run(whole_model(learn(train, recipe)), test, recipe)]
+
+
+def _as_run(model: Model, traces: Traces, recipe: Recipe) -> list[Verdict]:
+    timed = verdicts_of(model, traces)
+    return timed if recipe.has_valve else with_no_valve(model, traces, timed)
 
 
 def _merit(said: Labels, truth: Labels | str) -> Integers:

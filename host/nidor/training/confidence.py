@@ -11,11 +11,12 @@ from nidor.training.folds import Fold
 from nidor_fw.responses import TOP
 
 _POWERS = np.geomspace(0.02, 20, 120)
+_MORE_ERRORS = 0.005
 
 
 @dataclass(frozen=True)
 class HeldOutVotes:
-    """For the folds' test cycles, one fold after another."""
+    """For the folds' test cycles, one fold after another, and then likewise for their copies."""
 
     votes: Integers  # Cycles x classes.
     y: Integers
@@ -26,7 +27,10 @@ class HeldOutVotes:
     ) -> "HeldOutVotes":
         """`vote` learns from a fold's first rows, and gives the votes for its second."""
         truth = np.concatenate([y[test] for _, test in folds])
-        return cls(np.vstack([vote(*fold) for fold in folds]), truth)
+        by_fold = [vote(*fold) for fold in folds]
+        versions, classes = sum(map(len, by_fold)) // len(truth), by_fold[0].shape[1]
+        votes = np.hstack([each.reshape(versions, -1, classes) for each in by_fold])
+        return cls(votes.reshape(-1, classes), np.tile(truth, versions))
 
     @property
     def leading(self) -> Integers:
@@ -35,6 +39,16 @@ class HeldOutVotes:
     @property
     def wrong(self) -> Flags:
         return self.votes.argmax(axis=1) != self.y
+
+    def least_votes(self, recorded: int) -> int:
+        """The fewest at which the copies, after so many recorded cycles, are named wrongly hardly
+        more often than those. Diluted, smells that differ mostly in strength split the vote."""
+        copies = self.leading[recorded:]
+        if not len(copies):
+            return 0
+        errors = np.bincount(copies, self.wrong[recorded:], self.votes[0].sum() + 1)
+        bearable = (self.wrong[:recorded].mean() + _MORE_ERRORS) * len(copies)
+        return min(int((np.cumsum(errors[::-1]) > bearable).sum()), len(errors) - 1)
 
     def odds(self) -> tuple[int, ...]:
         """A class's odds for each count of votes: that count plus one, to the power at which the

@@ -7,6 +7,7 @@ import numpy as np
 from nidor.core.arrays import Integers
 from nidor.signal.traces import Traces
 from nidor.training.confidence import HeldOutVotes
+from nidor.training.dilution import diluted
 from nidor.training.early import early_bins, safe_votes
 from nidor.training.inputs import Inputs
 from nidor.training.learner import Learner
@@ -31,8 +32,12 @@ class DefaultLearner(Learner):
             recipe = replace(recipe, design=design)
         super().__init__(traces, recipe, compensated=True)
         y = self.examples.y
-        air = np.unique(y[Cycles(self.traces, self.examples.responses, y).is_air])
-        self.examples = replace(self.examples, air=tuple(air.tolist()))
+        is_air = Cycles(self.traces, self.examples.responses, y).is_air
+        air = tuple(np.unique(y[is_air]).tolist())
+        # Behind a valve, knowing the strength tells close smells and strangers apart.
+        in_open_air = not (recipe.has_valve or traces.spec.steady)
+        copies = diluted(self.examples.responses, y, ~is_air) if in_open_air else ()
+        self.examples = replace(self.examples, air=air, diluted=copies)
         amounts = [values for values in wanted_amounts(traces).values() if np.nanstd(values)]
         self.ranking = prune(self.examples, traces.spec, self.folds, self.required, recipe, amounts)
         usual = min(USUAL_SENSORS, len(traces.sensors), len(load_board(recipe.board).channels))
@@ -42,8 +47,13 @@ class DefaultLearner(Learner):
         spec = self.traces.spec
         inputs = self._inputs(self.keep, spec.bins)
         final = self._held_out(inputs)
-        self.held_out_votes = np.zeros((len(self.traces), len(self.classes)), np.int64)
-        self.held_out_votes[np.concatenate([test for _, test in self.folds])] = final.votes
+        held = np.concatenate([test for _, test in self.folds])
+        shape = (1 + len(self.examples.diluted), len(self.traces), len(self.classes))
+        votes = np.zeros(shape, np.int64)
+        votes[:, held] = final.votes.reshape(len(votes), len(held), -1)
+        self.held_out_votes = votes.reshape(-1, len(self.classes))
+        self.least_votes = final.least_votes(len(held))
+        misnamed = final.wrong & (final.leading >= self.least_votes)
         stages = [self._grown(inputs).stored(final.odds())]
         trees, leaves = forest_size(self.recipe.design, len(self.classes))
         waiting = np.ones_like(final.wrong)
@@ -52,7 +62,7 @@ class DefaultLearner(Learner):
                 break
             inputs = self._inputs(self.keep, bins)
             early = self._held_out(inputs)
-            needed = safe_votes(early, final.wrong)
+            needed = safe_votes(early, misnamed)
             answered = waiting & (early.leading >= needed)
             if answered.mean() >= _LEAST_ANSWERED:
                 stages.insert(-1, self._grown(inputs).stored(early_votes=needed))
@@ -60,7 +70,9 @@ class DefaultLearner(Learner):
         return stages
 
     def trial_stage(self, count: int, bins: int) -> Stage:
-        return self._grown(self._inputs(count, bins)).stored()
+        # A trial is judged on recordings alone, and copies would only slow it.
+        examples = replace(self.examples, diluted=()).of_sensors(self.sensors(count))
+        return self._grown(Inputs(examples, bins, self.recipe.design)).stored()
 
     def _inputs(self, count: int, bins: int) -> Inputs:
         return Inputs(self.examples.of_sensors(self.sensors(count)), bins, self.recipe.design)

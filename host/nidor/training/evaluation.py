@@ -20,7 +20,6 @@ from nidor.training.inputs import MAX_READ_SENSORS
 from nidor.training.learner import Learner
 from nidor.training.methods import learn, whole_model
 from nidor.training.recipe import Recipe
-from nidor_codegen.board import load_board
 from nidor_codegen.model import Model
 from nidor_codegen.model.stage import Stage
 
@@ -88,14 +87,14 @@ def try_fold(traces: Traces, recipe: Recipe, fold: Fold) -> FoldResult:
     right[keep, bins] = int((test.labels == [verdict.best for verdict in verdicts]).sum())
     by_sensors = {count: n for (count, filled), n in right.items() if filled == bins}
     by_bins = {filled: n for (count, filled), n in right.items() if count == keep}
-    most = _AMBIENT_SAMPLE if load_board(recipe.board).has_valve else len(test)
+    most = _AMBIENT_SAMPLE if recipe.has_valve else len(test)
     sample = np.sort(np.random.default_rng(recipe.seed).permutation(len(test))[:most])
-    found = _with_no_valve(model, test.take(sample), [verdicts[cycle] for cycle in sample])
+    found = with_no_valve(model, test.take(sample), [verdicts[cycle] for cycle in sample])
     ambient = dict(zip(sample.tolist(), found, strict=True))
     return FoldResult(verdicts, ambient, model.sensors, by_sensors, by_bins)
 
 
-def _with_no_valve(model: Model, test: Traces, timed: list[Verdict]) -> list[Verdict]:
+def with_no_valve(model: Model, test: Traces, timed: list[Verdict]) -> list[Verdict]:
     """Silence is right for clean air, and MISSED for a smell. A field record is cut already."""
     if not model.onset or test.airs is None:
         return timed

@@ -26,6 +26,7 @@ class Examples:
     y: Integers
     groups: Integers
     air: tuple[int, ...] = ()  # The classes that are clean air.
+    diluted: tuple[Responses, ...] = ()  # A weaker and a stronger copy of `responses`, if any.
 
     @property
     def n_classes(self) -> int:
@@ -39,7 +40,8 @@ class Examples:
         return float((sizes - usual[self.y]).std())
 
     def of_sensors(self, sensors: Integers) -> "Examples":
-        return replace(self, responses=self.responses[:, sensors])
+        diluted = tuple(copy[:, sensors] for copy in self.diluted)
+        return replace(self, responses=self.responses[:, sensors], diluted=diluted)
 
     def faint_copies(self, rows: Integers, count: int) -> tuple[Responses, Integers]:
         """Each smell diluted into clean air, from its faintest cycle down to just clear of the air.
@@ -90,7 +92,8 @@ class Inputs:
         errors += random.normal(0, lacking, (len(responses), 1, 1))
         # Opposite errors leave each class's mean where it was.
         gains = np.rint(np.array([1 + errors, 1 - errors]) * (1 << GAIN_BITS)).astype(np.int32)
-        self._drifted = [self.values_of(rescaled(responses, each)) for each in gains]
+        copies = zip(examples.diluted or [responses] * 2, gains, strict=True)
+        self._drifted = [self.values_of(rescaled(r[:, : self.sensors], each)) for r, each in copies]
 
     def values_of(self, responses: Responses) -> Features:
         described = describe(responses[:, : self.sensors], self.design.views, self.bins)

@@ -30,7 +30,9 @@ class Learner(ABC):
 
     ranking: Integers  # Sensors, the last to be dropped first.
     keep: int
-    held_out_votes: Integers | None = None  # Cycles x classes, on `folds`. `stages` sets it.
+    # `stages` sets these. Cycles, and then their diluted copies, x classes, on `folds`.
+    held_out_votes: Integers | None = None
+    least_votes = 0  # A leader with fewer is unknown.
 
     def __init__(self, traces: Traces, recipe: Recipe, compensated: bool) -> None:
         self.reference = _reference(traces) if traces.spec.steady else None

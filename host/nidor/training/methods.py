@@ -16,4 +16,7 @@ def learn(traces: Traces, recipe: Recipe) -> Learner:
 
 def whole_model(learner: Learner) -> Model:
     classifier = learner.classifier()
-    return add_sections(classifier, learner.traces, learner.held_out_votes)
+    copies = learner.examples.of_sensors(learner.sensors(learner.keep)).diluted
+    return add_sections(
+        classifier, learner.traces, learner.held_out_votes, copies, learner.least_votes
+    )

@@ -5,6 +5,7 @@ from typing import Literal
 
 from nidor.signal.timing import Mode
 from nidor.training.design import Design
+from nidor_codegen.board import load_board
 from nidor_codegen.model.stage import Summary
 
 Method = Literal["default", "paper"]
@@ -21,3 +22,7 @@ class Recipe:
     scheduled: frozenset[str] = frozenset()  # Classes whose count `record` chose, and explained.
     mode: Mode | None = field(default=None, kw_only=True)  # None: steady if there is no clean air.
     design: Design = field(default_factory=Design, kw_only=True)
+
+    @property
+    def has_valve(self) -> bool:
+        return self.mode != "ambient" and load_board(self.board).has_valve

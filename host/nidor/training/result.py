@@ -19,7 +19,6 @@ from nidor.training.folds import Fold
 from nidor.training.inputs import Examples, Inputs
 from nidor.training.recipe import Recipe
 from nidor.training.suspects import Suspect
-from nidor_codegen.board import load_board
 from nidor_codegen.board.catalogue import find_sensor_type
 from nidor_codegen.model import Model
 
@@ -87,14 +86,14 @@ class TrainingResult:
         """How a unit with the recipe's board will run. The figures are for that."""
         if self.model.trace.steady:
             return "steady"
-        return "timed" if load_board(self.recipe.board).has_valve else "ambient"
+        return "timed" if self.recipe.has_valve else "ambient"
 
     @cached_property
     def held_out(self) -> list[Verdict]:
         """Each recording's verdict from the fold that held its group out."""
-        return self.held_out_in(self.mode)
+        return self._held_out_in(self.mode)
 
-    def held_out_in(self, mode: str) -> list[Verdict]:
+    def _held_out_in(self, mode: str) -> list[Verdict]:
         """The mode is the unit's own, or "timed"."""
         results = self.fold_results
         by_fold = (r.ambient.values() if mode == "ambient" else r.verdicts for r in results)
@@ -157,7 +156,7 @@ class TrainingResult:
         return float(np.mean([verdict.best == MISSED for verdict in found]))
 
     def _named(self, mode: str) -> float:
-        return float((self.traces.labels == [v.label for v in self.held_out_in(mode)]).mean())
+        return float((self.traces.labels == [v.label for v in self._held_out_in(mode)]).mean())
 
     @property
     def wrong_share(self) -> float:

@@ -38,7 +38,8 @@ def train_on(
     recipe = recipe or Recipe()
     batches, notes = _gather(datasets, stores, deployed, recipe.mode)
     traces, holders = join(batches), np.repeat([*labs, *logs], list(map(len, batches)))
-    if recipe.mode not in (None, found := "steady" if traces.spec.steady else "timed"):
+    if recipe.mode and (recipe.mode == "steady") != traces.spec.steady:
+        found = "steady" if traces.spec.steady else "timed"
         raise NidorError(
             f"The deployed model or the field log is {found}, and the new model takes its timing.",
             "Leave out {}, or train on the recordings alone.",

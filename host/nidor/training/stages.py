@@ -37,13 +37,15 @@ class GrownStage:
         self._labels, y = np.unique(examples.y[rows], return_inverse=True)
         deviation = self._lay_axes(rows, y)
         self._lay_columns(spec)
+        self._spec = spec
         table, points = self._table[rows], self._points[rows]
         copies, labels = examples.faint_copies(rows, design.faint_copies)
+        copies = np.concatenate([copies, *(copy[rows] for copy in examples.diluted)])
+        labels = np.r_[labels, np.tile(examples.y[rows], len(examples.diluted))]
         if len(copies):
-            values = inputs.values_of(copies)
-            faint = project(self._axes, values, AXIS_TOP).astype(np.float64)
-            table = np.vstack([table, self._columns(spec, copies, values, faint)])
-            points, y = np.vstack([points, faint]), np.r_[y, np.searchsorted(self._labels, labels)]
+            more, placed = self._read(copies)
+            table, points = np.vstack([table, more]), np.vstack([points, placed])
+            y = np.r_[y, np.searchsorted(self._labels, labels)]
 
         random = np.random.RandomState(np.random.MT19937(seed))
         count, leaves = forest_size(design, examples.n_classes)
@@ -103,14 +105,21 @@ class GrownStage:
         repeated = np.tile(self._margins(points), self._repeats)
         return np.hstack([values, summaries, repeated], dtype=np.float32)
 
+    def _read(self, responses: Responses) -> tuple[Floats, Floats]:
+        """The table and the points of other cycles than the examples."""
+        values = self._inputs.values_of(responses)
+        points = project(self._axes, values, AXIS_TOP).astype(np.float64)
+        return self._columns(self._spec, responses, values, points), points
+
     def _margins(self, points: Floats) -> Floats:
         centres = self._centres
         squares = (points**2).sum(axis=1)[:, None] - 2 * points @ centres.T + (centres**2).sum(1)
         return margins_of(np.floor(np.sqrt(np.maximum(squares, 0)))) + ZERO
 
     def votes(self, rows: Integers) -> Integers:
-        """Rows x classes."""
-        table = self._table[rows]
+        """Rows x classes. Those of each diluted copy follow."""
+        copies = (self._read(copy[rows])[0] for copy in self._inputs.examples.diluted)
+        table = np.vstack([self._table[rows], *copies])
         voted = np.column_stack([tree.predict(table).argmax(axis=1) for tree in self._trees])
         return count_votes(self._labels[voted], self._inputs.examples.n_classes)
 

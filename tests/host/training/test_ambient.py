@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.road import JOINS, JoinedAir, drive_score, labels_of, on_host
+from benchmarks.road import JOINS, STRANGERS, JoinedAir, drive_score, labels_of, on_host
 from nidor.signal.verdicts import predict
 from nidor.simulation.exhaust import simulate_exhaust
+from nidor.training.confidence import HeldOutVotes
 from nidor.training.preparation import lab_traces
 from nidor.training.recipe import Recipe
 from nidor.training.train import fit, train
@@ -37,6 +38,22 @@ def test_on_a_drive_plumes_are_found_and_none_is_invented_or_misnamed():
     assert score.invented == score.misnamed == 0
 
 
+def test_copies_that_split_the_vote_wrongly_raise_the_votes_needed():
+    recorded, copies = [[32, 0]] * 2, [[30, 2], [20, 12], [9, 23], [14, 18]]
+    assert HeldOutVotes(np.array(recorded + copies), np.zeros(6, int)).least_votes(2) == 24
+    assert HeldOutVotes(np.array(recorded * 3), np.zeros(6, int)).least_votes(2) == 0
+
+
+def test_trained_for_open_air_it_names_plumes_of_any_strength_and_no_stranger():
+    model = fit(simulate_exhaust(repeats=15, rate_hz=1), Recipe(mode="ambient"))
+    score = drive_score(model, 8, seed=5)
+    assert score.found >= 0.95 * len(score.smells)
+    assert score.right > 0.6 * len(score.smells)
+    assert score.invented == score.misnamed == 0
+    assert drive_score(model, 2, 5, STRANGERS).misnamed == 0
+    assert not model.trouble_with_no_valve()
+
+
 def test_the_figures_are_those_of_the_boards_mode_and_a_faint_smell_is_missed():
     data = short_exhaust(smells=SMELLS[:2], repeats=10, blanks=10, days=2, sensors=SIX[:3])
     faint = [
@@ -62,7 +79,7 @@ def test_a_board_with_no_valve_says_why_a_model_may_not_work():
     model, rig = exhaust_model(), load_board("lab-rig")
     late = model.replace(onset=model.onset.model_copy(update={"on_time_pct": 25}))
     valveless = rig.model_copy(update={"valve": None}).fit(model)
-    assert not valveless.warnings(model)
+    assert "only at the strength that was recorded" in valveless.warnings(model)[0]
     assert not rig.fit(model).warnings(late)
     assert "only 25% of the trained smells" in valveless.warnings(late)[0]
     assert "Train it again" in valveless.warnings(model.replace(onset=None))[0]

@@ -35,7 +35,7 @@ def _show_scores(trained: TrainResult) -> None:
     if model.trace.steady:
         say(f"A steady model: it names the air of the last {model.trace.exposure_s:.3g} s.")
     elif result.mode == "ambient":
-        say("The board has no valve, so these figures are for the smells as it finds them.")
+        say("These figures are for the smells as a unit with no valve finds them.")
     say()
     interval = f"95% interval {score.low:.1%} to {score.high:.1%}"
     others = (

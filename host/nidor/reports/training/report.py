@@ -66,7 +66,7 @@ def _trust(page: Page, result: TrainingResult) -> None:
         page.notice("This data is simulated. Real sensors and real smells may score lower.")
     if result.mode == "ambient":
         page.text(
-            "The board has no valve, so each recording was cut where the firmware finds the smell. "
+            "As with no valve, each recording was cut where the firmware finds the smell. "
             f"{result.missed_share:.1%} were too faint to find, and count as unknown. The curves "
             "by sensors and by seconds are for cuts at the mark."
         )

@@ -1,11 +1,13 @@
 """The training cycles as the sections beside the classifier see them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nidor.core.arrays import Integers
 from nidor.signal.responses import Responses, responses_of
 from nidor.signal.traces import Traces
 from nidor.training.folds import Fold, group_folds, group_indices, shuffled_folds, with_lone_in_runs
@@ -31,6 +33,11 @@ class Cycles:
         traces = traces.take(np.isin(traces.labels, model.classes)).read_by(model)
         classes = np.array([model.classes.index(label) for label in traces.labels])
         return cls(traces, responses_of(traces, model.compensation), classes)
+
+    @cached_property
+    def sources(self) -> NDArray[np.intp]:
+        """For each cycle, the recorded one that it is or copies."""
+        return np.arange(len(self.classes))
 
     @cached_property
     def changes(self) -> NDArray[np.int32]:
@@ -82,3 +89,31 @@ class Cycles:
             return [self.folds]
         parts = 2 * self.classes + np.isin(np.arange(len(self.classes)), self.folds[0][0])
         return [self.folds, group_folds(self.classes, parts, FOLDS, seed=0)]
+
+
+@dataclass(frozen=True)
+class WithCopies(Cycles):
+    """The `recorded` cycles, and then changed copies of them. A copy is held out with its cycle."""
+
+    recorded: Cycles
+
+    @classmethod
+    def of_cycles(cls, cycles: Cycles, copies: Sequence[Responses]) -> "WithCopies":
+        sources = np.tile(np.arange(len(cycles.classes)), 1 + len(copies))
+        responses = np.concatenate([cycles.responses, *copies])
+        return cls(cycles.traces.take(sources), responses, cycles.classes[sources], cycles)
+
+    @cached_property
+    def sources(self) -> NDArray[np.intp]:
+        return np.resize(self.recorded.sources, len(self.classes))
+
+    @cached_property
+    def is_air(self) -> NDArray[np.bool_]:
+        return self.recorded.is_air[self.sources]
+
+    @property
+    def ways_to_hold_out(self) -> list[list[Fold]]:
+        def rows(recorded: Integers) -> Integers:
+            return np.flatnonzero(np.isin(self.sources, recorded))
+
+        return [[(rows(a), rows(b)) for a, b in way] for way in self.recorded.ways_to_hold_out]

@@ -9,13 +9,12 @@ from itertools import combinations
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from nidor.core.arrays import Floats
 from nidor.signal.projection import project, quantize
+from nidor.training.dilution import changes_of, effects_of
 from nidor.training.robustness.cycles import Cycles
 from nidor_codegen.model.sections import Mixtures
 from nidor_fw.responses import TOP, ZERO
 from nidor_fw.som import INPUT_TOP
-from nidor_fw.trace import LEVELS_PER_OCTAVE
 
 POWER = 0.45  # Datasheets of tin oxide sensors give 0.2 to 0.65.
 STRENGTHS = (1, 2)  # Two smells may share the air, or both be at full strength.
@@ -28,14 +27,6 @@ TOLERANCE = 2  # Times the distance of a usual cycle from its own class.
 MISFIT = 0.2  # The power law is itself a guess, so allow this share of the way between two classes.
 
 Blend = tuple[int, int, int]  # Two classes, and the first one's percent.
-
-
-def _effects(changes: Floats) -> Floats:
-    return np.sign(changes) * (np.exp2(np.abs(changes) / LEVELS_PER_OCTAVE / POWER) - 1)
-
-
-def _changes(effects: Floats) -> Floats:
-    return np.sign(effects) * np.log2(1 + np.abs(effects)) * LEVELS_PER_OCTAVE * POWER
 
 
 def _unambiguous(
@@ -62,15 +53,14 @@ def fit_mixtures(cycles: Cycles) -> Mixtures | None:
     if not steps_pct:
         return None
     pure = cycles.signatures.astype(float)
-    effects = _effects(pure - ZERO)
+    effects = effects_of(pure - ZERO, POWER)
     shares_pct = [s for s in range(0, 100, steps_pct[0]) if LEAST_PCT <= s <= 100 - LEAST_PCT]
     blends = [(a, b, share) for a, b in pairs for share in shares_pct]
     blended = np.array([effects[a] * pct + effects[b] * (100 - pct) for a, b, pct in blends]) / 100
     # A class that is only weaker or stronger than usual must not pass for a blend.
     alone = [(c, c, 100) for c in classes.tolist()] * len(PURE_STRENGTHS)
-    changes = _changes(
-        np.concatenate([*(s * blended for s in STRENGTHS), *(s * effects for s in PURE_STRENGTHS)])
-    )
+    mixed = [*(s * blended for s in STRENGTHS), *(s * effects for s in PURE_STRENGTHS)]
+    changes = changes_of(np.concatenate(mixed), POWER)
 
     def seen(responses: np.ndarray) -> np.ndarray:
         return np.rint(responses).clip(0, TOP).reshape(len(responses), -1)

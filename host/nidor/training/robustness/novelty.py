@@ -87,10 +87,10 @@ class _Seen:
 
     def leeway_pct(self, sensor: int, estimates: Responses) -> int:
         """How much wider the limit must be while `estimates` stand in for a dead sensor."""
-        filled = self.responses.copy()
-        filled[:, sensor] = estimates
+        filled, classes, recorded = self.responses.copy(), self.cycles.classes, len(estimates)
+        filled[:recorded, sensor] = estimates
         sound, dead = (
-            float(np.nanquantile(self.held_out(self.cycles.classes, responses), 1 - REJECTED))
+            float(np.nanquantile(self.held_out(classes, responses)[:recorded], 1 - REJECTED))
             for responses in (self.responses, filled)
         )
         return int(np.clip(100 * dead / max(sound, _LEAST_LIMIT), 100, MOST_LEEWAY_PCT))
@@ -107,10 +107,10 @@ class _Seen:
         return nearest
 
 
-def _tolerance_limit(known: Floats, rejected: float) -> float:
+def _tolerance_limit(known: Floats, count: int, rejected: float) -> float:
     """A log-normal tolerance limit, since a quantile of so few turns away far too many."""
-    logs, root = np.log(np.maximum(known, _LEAST_LIMIT)), np.sqrt(len(known))
-    deviations = nctdtrit(len(known) - 1, ndtri(1 - rejected) * root, TOLERANCE_CONFIDENCE) / root
+    logs, root = np.log(np.maximum(known, _LEAST_LIMIT)), np.sqrt(count)
+    deviations = nctdtrit(count - 1, ndtri(1 - rejected) * root, TOLERANCE_CONFIDENCE) / root
     return float(np.exp(logs.mean() + deviations * logs.std(ddof=1)))
 
 
@@ -125,10 +125,12 @@ def _limit(seen: _Seen, known: Floats, rejected: float) -> float:
     ).tolist()
     tight, smells = min(tight, MOST_MEDIANS * usual), len(seen.cycles.smells)
     wide = min(1.15 * end, MOST_WIDENING * tight)
-    few = len(known) <= FEW_CYCLES
+    sources = seen.cycles.sources
+    count = len(known) * (int(sources.max()) + 1) // len(sources)  # A copy is no more evidence.
+    few = count <= FEW_CYCLES
     # With two cycles of a class, one held out leaves no spread to measure its distance by.
-    if few and len(known) > 2 * smells:
-        return max(tight, _tolerance_limit(known, rejected))
+    if few and count > 2 * smells:
+        return max(tight, _tolerance_limit(known, count, rejected))
     if end > wide or smells < 2 or few:
         return tight
     nearest = seen.nearest_stranger()
