@@ -57,4 +57,5 @@ def _drive(studio: Studio) -> ui.button:
 
 def _driven(plumes: int) -> None:
     with kit.notice(f"The drive passed {counted(plumes, 'plume')}.", "good"):
-        ui.link("Pull its log on the Field screen", "/field")
+        if ui.context.client.page.path != "/field":
+            ui.link("Pull its log on the Field screen", "/field")

@@ -23,7 +23,13 @@ def broker_port():
         yield listener.getsockname()[1]
 
 
-def test_a_board_is_edited_then_flashed_with_its_password(broker_port, page, studio):
+def test_the_unit_screen(broker_port, page, studio):
+    """One test, since a studio and a tab are slow to start."""
+    check_a_unit_on_a_port(page)
+    edit_a_board_and_flash_it_with_a_password(page, studio, broker_port)
+
+
+def edit_a_board_and_flash_it_with_a_password(page, studio, broker_port):
     choose(page, "Board", "mq-starter")
     click(page, "Copy and edit")
     page.get_by_label("Name").fill("../outside")
@@ -60,7 +66,7 @@ def test_a_board_is_edited_then_flashed_with_its_password(broker_port, page, stu
     assert "horse" not in (studio.folder / ".studio/choices.json").read_text()
 
 
-def test_a_unit_on_a_port_is_checked_by_channel(page):
+def check_a_unit_on_a_port(page):
     page.get_by_label("Port").fill("loop://")
     click(page, "Connect")
     expect(page.locator(".q-field--error")).to_contain_text("not a port of this computer")
