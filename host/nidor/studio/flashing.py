@@ -15,19 +15,19 @@ from nidor.studio.state import Studio
 
 def start(studio: Studio, key: str, model: Path | None, **options: Any) -> None:
     """With no model, a recorder. `kit.outcome(key, flashing.show)` shows how it goes."""
+    studio.jobs.start(key, "Flashing", lambda: flash(studio, model, **options))
 
-    def flash() -> FlashResult:
-        with studio.connection.lend("Flashing") as port:
-            for outdated in ("unit.doctor", "unit.status"):
-                studio.jobs.forget(outdated)
-            project = studio.project
-            kept = api.keep_model(model, project.path(KEPT)) if model else None
-            options.setdefault("board", project.board)
-            result = api.flash(kept, port=port, ask_password=ask_password, **options)
-        project.choose("flashed", result.flashed.model)
-        return result
 
-    studio.jobs.start(key, "Flashing", flash)
+def flash(studio: Studio, model: Path | None, **options: Any) -> FlashResult:
+    with studio.connection.lend("Flashing") as port:
+        for outdated in ("unit.doctor", "unit.status"):
+            studio.jobs.forget(outdated)
+        project = studio.project
+        kept = api.keep_model(model, project.path(KEPT)) if model else None
+        options.setdefault("board", project.board)
+        result = api.flash(kept, port=port, ask_password=ask_password, **options)
+    project.choose("flashed", result.flashed.model)
+    return result
 
 
 def show(result: FlashResult) -> ui.element:

@@ -71,7 +71,7 @@ def check_a_unit_on_a_port(page):
     click(page, "Connect")
     expect(page.locator(".q-field--error")).to_contain_text("not a port of this computer")
 
-    with api.sim(speed=20, socket=True, fault={"GPIO33": "open"}) as unit:
+    with api.sim(speed=8, socket=True, fault={"GPIO33": "open"}) as unit:
         page.get_by_label("Port").fill(unit.port)
         for step in ("Connect", "Flash"):
             click(page, step)
@@ -81,6 +81,11 @@ def check_a_unit_on_a_port(page):
         expect(page.locator(".findings")).to_contain_text(re.compile(r"GPIO33open[^G]*Seat the"))
         click(page, "Read the status")
         expect(page.locator(".facts")).to_contain_text("it is a recorder")
+        page.get_by_text("More options").click()
+        page.get_by_label("Firmware").fill("../image.bin")
+        click(page, "Flash")
+        expect(page.locator(".q-field--error")).to_contain_text("leads out of the project folder")
+        page.get_by_label("Firmware").clear()
         click(page, "Disconnect")
         expect(page.locator("header")).to_contain_text("No unit")
         assert api.doctor(port=unit.port, seconds=1).findings[0].state == "ok"  # The port is free.

@@ -145,7 +145,9 @@ def _connection(studio: Studio, found: list[SerialPort]) -> dict[str, ui.button]
             if unit.state == "idle":
                 kit.button("Try again", partial(_connect, studio, "Connecting", unit.retry))
 
-    kit.watch(lambda: (unit.port, unit.state == "lost", str(unit.trouble)), connected)
+    kit.watch(
+        lambda: (unit.port, unit.state == "lost", str(unit.trouble), not unit.watch), connected
+    )
     kit.outcome("unit.connect", fields={"port": port}, buttons=[connect, simulate])
     return {"connect": connect, "simulate": simulate}
 
@@ -153,14 +155,21 @@ def _connection(studio: Studio, found: list[SerialPort]) -> dict[str, ui.button]
 def _flash(studio: Studio) -> ui.button:
     project = studio.project
 
+    def file(name: str, typed: str) -> Path | None:
+        try:
+            return project.path(typed) if typed else None
+        except api.NidorError as error:
+            raise api.NidorError(error.cause, "Change {}.", api.Option(name)) from None
+
     def flash() -> None:
-        with problem.caught():
-            model, image, app = (
-                project.path(field.value) if field.value else None
-                for field in (software, firmware, program)
-            )
-            options = {"install": install.value, "remove_app": remove_app.value}
-            flashing.start(studio, "unit.flash", model, firmware=image, app=app, **options)
+        typed = {"model": software.value} | {name: field.value for name, field in fields.items()}
+        options = {"install": install.value, "remove_app": remove_app.value}
+
+        def work() -> object:
+            files = {name: file(name, value) for name, value in typed.items()}
+            return flashing.flash(studio, **files, **options)
+
+        studio.jobs.start("unit.flash", "Flashing", work)
 
     models, present = project.models(), project.name(project.model)
     software = ui.select(
@@ -181,7 +190,6 @@ def _flash(studio: Studio) -> ui.button:
         if {"install", "firmware", "app", "remove_app"} & set(kit.options_of(error)):
             more.open()
 
-    problem = kit.Problem()
     fields = {"firmware": firmware, "app": program}
     kit.outcome("unit.flash", flashing.show, fields=fields, buttons=[button])
     kit.watch(lambda: job.error if (job := studio.jobs.get("unit.flash")) else None, reveal)
