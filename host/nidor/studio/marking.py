@@ -50,6 +50,7 @@ def show(studio: Studio) -> None:
 
 def _frozen(marks: _Marks, history: "api.History") -> None:
     def shade() -> None:
+        marks.start_s, marks.end_s, marks.label = start.value, end.value, name.value or ""
         marked = [(marks.start_s, marks.end_s, "")] * (None not in (marks.start_s, marks.end_s))
         chart.options["series"][0]["markArea"]["data"] = [
             [{"xAxis": start_s, "name": label, "itemStyle": _tint(label)}, {"xAxis": end_s}]
@@ -95,12 +96,10 @@ def _frozen(marks: _Marks, history: "api.History") -> None:
         pick_up = f"getElement({chart.id}).chart?.dispatchAction({_BRUSH})"
         chart.on("pointerdown", js_handler=f"() => {pick_up}")
         with kit.row().classes("items-start"):
-            start = ui.number("Start", suffix="s").bind_value(marks, "start_s")
-            end = ui.number("End", suffix="s").bind_value(marks, "end_s")
-            name = (
-                ui.input("Label", placeholder="coffee")
-                .bind_value(marks, "label")
-                .on("keydown.enter", save)
+            start = ui.number("Start", suffix="s", value=marks.start_s)
+            end = ui.number("End", suffix="s", value=marks.end_s)
+            name = ui.input("Label", placeholder="coffee", value=marks.label).on(
+                "keydown.enter", save
             )
             kit.primary("Save recording", save).classes("h-10")
         for box in (start, end, name):
