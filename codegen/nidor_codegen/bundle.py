@@ -165,7 +165,7 @@ def build_bundle(
         "files": {path: hashlib.sha256(content).hexdigest() for path, content in files.items()},
     }
     # Buffers and objects are left out, and about make up for what is shared or freed.
-    idle = resident.idle(sources, groups, board, bool(app)) if board else set()
+    idle = resident.idle(sources, groups, model, board, bool(app)) if board else set()
     pairs = zip(sources, footprints, strict=True)
     heap_bytes = sum(footprint.heap_bytes for path, footprint in pairs if path not in idle)
     if model and board:

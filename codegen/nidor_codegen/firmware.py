@@ -13,6 +13,7 @@ _SHIM = f"{PACKAGE}.viper"
 _EMITTER = "micropython.viper"
 
 
+@cache
 def module_path(module: str) -> str | None:
     """The file of a firmware module, such as nidor_fw/trace.py, or None for any other name."""
     package, *names = module.split(".")

@@ -5,7 +5,7 @@ from itertools import chain
 from nidor_codegen.board import Board
 from nidor_codegen.emit.linking import Groups, linked, origins
 from nidor_codegen.emit.spent import spent_source
-from nidor_codegen.emit.tables import tables_of
+from nidor_codegen.emit.tables import compensation_of
 from nidor_codegen.firmware import PACKAGE, firmware_sources, imports, module_name
 from nidor_codegen.model import Model
 
@@ -17,15 +17,14 @@ def groups_of(model: Model | None, board: Board, board_text: str) -> Groups:
 
     A host that needs only the log, the nose or the parts loads no more than those.
     """
-    tables = tables_of(model) if model else None
+    health = model.health if model else None
     steady = bool(model and model.trace.steady)
     is_imported = {
         "recorder": not model,
         "steady": steady,
         "onset": not steady and not board.has_valve,
-        "climate": tables and tables.COMPENSATION,
-        "shape": tables and tables.SCATTERS,
-        "stillness": tables and tables.LEASHES,
+        "shape": health and any(limits.shape for limits in health.limits),
+        "stillness": health and health.leashes,
     }
     parts = [name for name in imports(board_text) if not name.startswith(f"{PACKAGE}.sinks.")]
     roots = {
@@ -54,9 +53,14 @@ def with_spent(modules: dict[str, str], groups: Groups) -> dict[str, str]:
     return modules | {_SPENT: modules[_SPENT] + text}
 
 
-def idle(sources: dict[str, str], groups: Groups, board: Board, has_app: bool) -> set[str]:
+def idle(
+    sources: dict[str, str], groups: Groups, model: Model | None, board: Board, has_app: bool
+) -> set[str]:
     """The firmware that a running unit does not import, and that costs it no RAM."""
     imported = {group[0] for group in groups}
+    # It is in no group, since retraining may add it, and an update would then send all firmware.
+    if model and compensation_of(model):
+        imported.add(f"{PACKAGE}/climate.py")
     if has_app:
         imported.add(f"{PACKAGE}/sinks/app.py")
     if board.mqtt and not board.mqtt.host.replace(".", "").isdigit():

@@ -7,6 +7,7 @@ from nidor.core.errors import NidorError
 from nidor_codegen.board import load_board
 from nidor_codegen.bundle import build_bundle
 from nidor_codegen.emit.model import model_source
+from nidor_codegen.model.sections import Compensation
 from nidor_codegen.model.trees import Forest, Tree
 from tests.support.trained import exhaust_model
 
@@ -80,3 +81,16 @@ def test_build_reports_sizes_and_never_replaces_other_files(cli, tmp_path):
     assert "def vote_" in (tmp_path / "out/source/nidor_model.py").read_text()
     (tmp_path / "source").mkdir()
     assert "not from nidor build" in cli(*arguments, tmp_path).error
+
+
+def test_a_retraining_that_finds_a_climate_effect_changes_no_firmware():
+    model, board = exhaust_model(), load_board("esp32-devkit")
+    nothing = (0,) * len(model.sensors)
+    firmware = []
+    for per_degree in (nothing, (369, *nothing[1:])):
+        climate = Compensation(
+            temperature_cc=2000, humidity_cg_m3=900, per_degree=per_degree, per_gram=nothing
+        )
+        files = build_bundle(model.replace(compensation=climate), board).files
+        firmware.append({path: files[path] for path in files if path.startswith("nidor_fw/")})
+    assert firmware[0] == firmware[1]

@@ -168,11 +168,17 @@ def onset_table(onset: Onset, spec: TraceSpec) -> tables.Onset:
     )
 
 
+def compensation_of(model: Model) -> tables.Compensation | None:
+    """None too if every gain would be 1."""
+    climate = model.compensation
+    if not climate or not any(climate.per_degree + climate.per_gram):
+        return None
+    return tables.Compensation(**climate.model_dump())
+
+
 def tables_of(model: Model) -> tables.Tables:
     spec, health, novelty, targets = model.trace, model.health, model.novelty, model.targets
-    climate, limits = model.compensation, health.limits if health else ()
-    if climate and not any(climate.per_degree + climate.per_gram):  # Every gain would be 1.
-        climate = None
+    limits = health.limits if health else ()
     names = [stage.feature_names(model.sensors, spec) for stage in model.stages]
     regressors = max((len(target.rows) for target in targets), default=0)
     ranges = [target.ranges or () for target in targets]
@@ -189,7 +195,7 @@ def tables_of(model: Model) -> tables.Tables:
         BIN_ENDS=spec.bin_ends,
         PURGE_S=spec.purge_s,
         ONSET=onset_table(model.onset, spec) if model.onset else None,
-        COMPENSATION=tables.Compensation(**climate.model_dump()) if climate else None,
+        COMPENSATION=compensation_of(model),
         LIMITS=_words((*s.baseline, *s.exposure, *s.rest, s.quiet) for s in limits),
         LEASHES=array("H", (health.leashes or ()) if health else ()),
         SCATTERS=tuple(s.shape[0] for s in limits if s.shape),
