@@ -27,7 +27,7 @@ def _usual_onset(ticks: Ticks) -> Onset:
     """A model-less unit's settings, but knowing which way smells move each sensor.
 
     That is the way of its largest moves, since a sensor responds faster than it recovers. Without
-    it, recoveries are cut as smells too.
+    it, the recovery from a long smell is cut as another.
     """
     spec = ticks.spec
     lag = max(1, spec.bin_ends[-1] // _MOVES_AN_EXPOSURE)
