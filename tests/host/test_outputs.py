@@ -22,7 +22,7 @@ from nidor.data.folder import DatasetFolder
 from nidor.data.recording_table import write_recording_table
 from nidor.data.spreadsheet import write_csv
 from nidor.device import bundle_folder
-from nidor.pages.page import Page
+from nidor.pages import page
 from nidor.simulation import saving
 from nidor_codegen import bundle
 from tests.support.field import LogWriter
@@ -79,7 +79,8 @@ def inputs(tmp_path_factory):
 @pytest.fixture
 def nidor(cli, inputs, tmp_path, monkeypatch):
     monkeypatch.chdir(inputs)
-    build = bundle.build_bundle  # A few of a bundle's many files show as much as all.
+    monkeypatch.setattr(page, "_svg", lambda figure: "")  # Drawing is most of the time.
+    build = bundle.build_bundle  # And a few of a bundle's many files show as much as all.
     monkeypatch.setattr(bundle, "build_bundle", lambda *given: replace(build(*given), sources={}))
     monkeypatch.setattr(bundle_folder, "installed_files", lambda _: {"/a": b"a", "/b/c": b"c"})
     return lambda line: cli(*line.format(out=tmp_path / "out").split())
@@ -187,7 +188,7 @@ def test_a_failure_leaves_not_even_a_folder(nidor, tmp_path, monkeypatch):
     def full(*_):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(Page, "html", full)
+    monkeypatch.setattr(page.Page, "html", full)
     assert "No space" in nidor(COMMANDS["import_"]).error
     assert not list(tmp_path.iterdir())
 

@@ -101,7 +101,7 @@ def train(
     write_text(output, training.model.to_json())
     claim_outdated_report(output, training.model.hash)
     if page:
-        from nidor.reports.training.report import write_report
+        from nidor.reports.training.report import write_report  # Matplotlib is slow to import.
 
         write_report(training, page)
     # To name another board than the one that made the recordings could move a sensor.

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from nidor import progress
 from nidor.compare.exhaust import ExhaustResult
@@ -12,10 +13,7 @@ from nidor.compare.samples import FEATURES, WINDOWS
 from nidor.compare.studies import Findings
 from nidor.compare.windows import CLASSIFIERS, SET_ASIDE_A_CLASS
 from nidor.core.wording import counted, some
-from nidor.pages.axes import Axes
-from nidor.pages.charts import percent
-from nidor.pages.colours import FAINT
-from nidor.pages.page import Page, Swatch
+from nidor.pages.page import FAINT, Page, Swatch
 from nidor.reports.folder import Tables, write_folder
 from nidor.training.evaluation import Score
 from nidor.training.paper import FOLDS
@@ -95,13 +93,15 @@ def _row(method: str, recipe: str, theirs: float | None, ours: Score) -> tuple[s
 def _draw_dots(axes: Axes, names: Sequence[str], shares: dict[str, list[float]]) -> None:
     """A line for each name, with a dot in each colour. Later dots are smaller, to hide none."""
     lines, values = np.arange(len(names)), np.array(list(shares.values()))
-    axes.hlines(lines, values.min(axis=0), values.max(axis=0), FAINT, 3)
+    axes.hlines(lines, values.min(axis=0), values.max(axis=0), color=FAINT, linewidth=3, zorder=0)
     for index, (shade, row) in enumerate(shares.items()):
-        axes.dots(row, lines, shade, 1 + 3.5 * (len(shares) - index + 0.3))
-    axes.y.name(names, start=len(names) - 0.5, end=-0.5)
-    axes.x.set(margin=0.08, bins=3, grid=True)
-    axes.x.format = lambda share: percent(share) if share < 1.0001 else ""
-    axes.overhang = 6
+        axes.scatter(row, lines, color=shade, s=12 * (len(shares) - index + 0.3) ** 2)
+    axes.set_yticks(lines, names)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.margins(x=0.08)
+    axes.locator_params(axis="x", nbins=3)
+    axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%" if share < 1.0001 else "")
+    axes.grid(axis="x")
 
 
 def _exhaust(page: Page, findings: Findings) -> None:
@@ -120,8 +120,8 @@ def _exhaust(page: Page, findings: Findings) -> None:
         len(FEATURES),
         0.9 + 0.26 * len(choices),
         legend=legend,
-        share_x=True,
-        share_y=True,
+        sharex=True,
+        sharey=True,
     ) as panels:
         for axes, results in zip(panels, zip(*choices.values(), strict=True), strict=True):
             shares = {
@@ -129,7 +129,7 @@ def _exhaust(page: Page, findings: Findings) -> None:
                 _OURS: [result.held_out.value for result in results],
             }
             _draw_dots(axes, list(choices), shares)
-            axes.title = results[0].feature
+            axes.set_title(results[0].feature)
     page.table(
         *exhaust_table(findings),
         "The paper's protocol / groups held out. Mean and integral agree, as in the paper, "
@@ -161,8 +161,8 @@ def _windows(page: Page, findings: Findings) -> None:
         len(CLASSIFIERS),
         0.9 + 0.26 * len(WINDOWS),
         legend=legend,
-        share_x=True,
-        share_y=True,
+        sharex=True,
+        sharey=True,
     ) as panels:
         for axes, classifier in zip(panels, CLASSIFIERS, strict=True):
             results = [result for result in findings.windows if result.classifier == classifier]
@@ -171,7 +171,7 @@ def _windows(page: Page, findings: Findings) -> None:
                 for stage, shade in shades.items()
             }
             _draw_dots(axes, [result.window for result in results], shares)
-            axes.title = classifier
+            axes.set_title(classifier)
     page.table(
         *windows_table(findings),
         "Wilks' lambda is near 0 when the classes' means lie far apart. In the last column, a "

@@ -4,8 +4,10 @@ Every string given to a page is text, whatever it holds. Figures are inline SVG 
 text too, so the reader's own fonts draw any script.
 """
 
+import io
 import math
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.resources import files
@@ -14,15 +16,48 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 from urllib.parse import quote
 
+import matplotlib
+import matplotlib.style
+import numpy as np
+from cycler import cycler
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter
 
 from nidor import progress
 from nidor.core.files import write_text
-from nidor.pages.axes import Axes
-from nidor.pages.colours import colour
-from nidor.pages.figure import Figure, Grid
 
+# The first seven are Okabe and Ito's, which colour-blind readers can tell apart.
+PALETTE = (
+    *("#56b4e9", "#009e73", "#e69f00", "#d55e00", "#cc79a7", "#0072b2", "#f0e442"),
+    *("#6a3d9a", "#8c564b", "#b2df8a", "#882255", "#117777"),
+)
+INK = "#1f2933"
+FAINT = "#d9dee3"
+NO_DATA = "#eceff2"
+
+_FIGURE_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,
+    "svg.fonttype": "none",
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.titley": 1.0,  # Finding a place for each title would measure every tick again.
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "axes.prop_cycle": cycler(color=PALETTE),
+    "axes.edgecolor": "#7b8794",
+    "grid.color": "#e9ecef",
+    "legend.frameon": False,
+    "date.converter": "concise",
+    **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), INK),
+}
+_RASTER_DPI = 150
+_PAD = 0.6  # Of the tight layout, which suits a plain grid and measures it once, not twice.
 _TILE_GAP_IN, _TITLE_LINE_IN = 0.24, 0.16
 _TEMPLATE = Environment(
     autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -34,6 +69,10 @@ class Swatch(NamedTuple):
 
     colour: str
     text: str
+
+
+def colour(index: int) -> str:
+    return PALETTE[index % len(PALETTE)]
 
 
 def swatches(names: Iterable[str]) -> list[Swatch]:
@@ -102,6 +141,31 @@ class Page:
         self._add("unfold")
 
     @contextmanager
+    def figure(
+        self, caption: str, width_in: float = 9, height_in: float = 3, legend: Sequence[Swatch] = ()
+    ) -> Iterator[Figure]:
+        """Yield a figure to draw on. The caption says how to read it."""
+        progress.stop_if_cancelled()
+        # Identifiers are hashed with this salt, so they are repeatable and differ between figures.
+        style = {**_FIGURE_STYLE, "svg.hashsalt": str(len(self._blocks))}
+        with matplotlib.style.context(["default", style]), warnings.catch_warnings():
+            # Matplotlib's font only measures the labels. The browser draws them.
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+            figure = Figure((width_in, height_in), layout="constrained")
+            FigureCanvasAgg(figure)
+            yield figure
+            self._add("figure", svg=_svg(figure), caption=caption, width_in=width_in, legend=legend)
+
+    @contextmanager
+    def plot(
+        self, caption: str, width_in: float = 9, height_in: float = 3, legend: Sequence[Swatch] = ()
+    ) -> Iterator[Axes]:
+        """Yield the axes of a figure that has no others."""
+        with self.figure(caption, width_in, height_in, legend) as figure:
+            figure.set_layout_engine("tight", pad=_PAD)
+            yield figure.subplots()
+
+    @contextmanager
     def panels(
         self,
         caption: str,
@@ -112,26 +176,16 @@ class Page:
         margin_in: float = 0,
         width_in: float = 9,
         legend: Sequence[Swatch] = (),
-        **grid: Any,
-    ) -> Iterator[list[Axes]]:
-        """Yield `count` plots to draw on. The caption says how to read them.
-
-        `grid` has the other fields of a `Grid`.
-        """
-        progress.stop_if_cancelled()
-        height_in = math.ceil(count / across) * row_in + margin_in
-        figure = Figure(width_in, height_in, count, Grid(across, **grid))
-        yield figure.plots
-        svg = Markup(figure.svg(f"plot-{len(self._blocks)}"))
-        self._add("figure", svg=svg, caption=caption, width_in=width_in, legend=legend)
-
-    @contextmanager
-    def plot(
-        self, caption: str, width_in: float = 9, height_in: float = 3, legend: Sequence[Swatch] = ()
-    ) -> Iterator[Axes]:
-        """Yield the plot of a figure that has no others."""
-        with self.panels(caption, 1, 1, height_in, width_in=width_in, legend=legend) as (axes,):
-            yield axes
+        **options: Any,
+    ) -> Iterator[list[Any]]:
+        """Yield the axes of a figure of `count` panels. `options` are those of `subplots`."""
+        down = math.ceil(count / across)
+        with self.figure(caption, width_in, down * row_in + margin_in, legend) as figure:
+            figure.set_layout_engine("tight", pad=_PAD, h_pad=_PAD * (1 + (across > 1)))
+            grid = figure.subplots(down, min(across, count), squeeze=False, **options).ravel()
+            for unused in grid[count:]:
+                unused.remove()
+            yield list(grid[:count])
 
     @contextmanager
     def tiles(
@@ -145,18 +199,24 @@ class Page:
         width_in: float = 9,
         legend: Sequence[Swatch] = (),
     ) -> Iterator[list[Axes]]:
-        """Yield a plot with no axes under each title.
+        """Yield bare axes under each title. With no ticks to lay out, they are quick.
 
         `aspect` is height over width, and `below_in` leaves room for a colour scale.
         """
+        wide_in = width_in / across - _TILE_GAP_IN
         above_in = 0.16 + _TITLE_LINE_IN * max(title.count("\n") + 1 for title in titles)
-        row_in = above_in + aspect * (width_in / across - _TILE_GAP_IN) + below_in
-        with self.panels(
-            caption, len(titles), across, row_in, width_in=width_in, legend=legend
-        ) as tiles:
-            for axes, title in zip(tiles, titles, strict=True):
-                axes.hide()
-                axes.title, axes.title_size, axes.aspect = title, 9, aspect
+        row_in, down = above_in + aspect * wide_in + below_in, math.ceil(len(titles) / across)
+        with self.figure(caption, width_in, down * row_in + 0.05, legend) as figure:
+            figure.set_layout_engine(None)
+            tiles = []
+            for place, title in enumerate(titles):
+                row, column = divmod(place, across)
+                left_in = column * width_in / across + _TILE_GAP_IN / 2
+                bottom_in = (down - 1 - row) * row_in + below_in + 0.05
+                box_in = np.array([[left_in, bottom_in], [wide_in, aspect * wide_in]])
+                tiles.append(figure.add_axes(tuple((box_in / figure.get_size_inches()).ravel())))
+                tiles[-1].set_axis_off()
+                tiles[-1].set_title(title, size=9, pad=4)
             yield tiles
 
     def data(self, text: str) -> None:
@@ -186,3 +246,21 @@ def _cell(value: object) -> dict[str, Any]:
         text = "" if value is None else str(value)
     numeric = re.fullmatch(r"(< ?)?[-+\d.,e]* ?%?", text) is not None
     return {"text": text, "colour": None, "numeric": numeric}
+
+
+def _svg(figure: Figure) -> Markup:
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        if axis.get_scale() in ("log", "symlog"):  # Their default labels are mathtext.
+            axis.set_major_formatter("{x:,g}")
+            axis.set_minor_formatter(NullFormatter())
+    # With an engine still set, saving would draw everything twice.
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    figure.set_layout_engine(None)
+    drawn = io.StringIO()
+    metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    figure.savefig(drawn, format="svg", dpi=_RASTER_DPI, metadata=metadata)
+    svg = drawn.getvalue()
+    # Inline SVG needs no prologue or namespaces, and group names would repeat across figures.
+    svg = re.sub(r' (xmlns(:xlink)?|width|height)="[^"]*"', "", svg[svg.index("<svg") :], count=4)
+    return Markup(re.sub(r'<g id="[^"]*"', "<g", svg))

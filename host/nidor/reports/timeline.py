@@ -6,15 +6,13 @@ from datetime import datetime
 from functools import partial
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from nidor.core.wording import clock_text
 from nidor.data.importer.air_log import AirLog
-from nidor.pages.axes import Axes
-from nidor.pages.axis import round_values
 from nidor.pages.charts import short
-from nidor.pages.colours import INK, colour
-from nidor.pages.page import Page, Swatch
-from nidor.pages.svg import Shape
+from nidor.pages.page import INK, Page, Swatch, colour
 from nidor.signal.readings import sensor_columns
 from nidor.signal.scoring import Judged, Score
 from nidor.signal.stream import StreamVerdict
@@ -22,7 +20,7 @@ from nidor_codegen.model import Model
 
 TITLE = "Smells in a log"
 _RESERVED = {"unknown": "#9aa5b1", "fault": "#b3261e"}
-_MARKS: dict[str, Shape] = {"missed": "circle", "misnamed": "cross", "invented": "down"}
+_MARKS = {"missed": "o", "misnamed": "x", "invented": "v"}
 _ROW_S, _MOST_ROWS = 7200, 8
 _POINTS_A_ROW, _MOST_CURVES, _MOST_LISTED = 1200, 6, 500
 
@@ -115,29 +113,28 @@ def _add_rows(
     with page.panels(caption, count, 1, 1.5, margin_in=0.3, legend=legend) as stack:
         for axes, left_s, right_s in zip(stack, edges_s, edges_s[1:], strict=False):
             shown = ~((time_s < left_s) | (time_s > right_s))
-            axes.lines(time_s[shown], curves[shown].T, INK, 0.4, opacity=0.6)
+            axes.plot(time_s[shown], curves[shown], color=INK, linewidth=0.4, alpha=0.6)
             for place, lane in enumerate(lanes.values()):
                 spans = [span for span in lane if span.end_s > left_s and span.start_s < right_s]
-                starts_s, ends_s = [s.start_s for s in spans], [s.end_s for s in spans]
-                colours, bottom = [shades[span.label] for span in spans], -0.35 - 0.3 * place
-                axes.rectangles(starts_s, ends_s, bottom, bottom + 0.24, colours)
+                bars = [(span.start_s, span.end_s - span.start_s) for span in spans]
+                colours = [shades[span.label] for span in spans]
+                axes.broken_barh(bars, (-0.35 - 0.3 * place, 0.24), facecolors=colours)
             for mark, at_s in marked_s.items():
-                axes.dots(at_s, -0.8, "none", 4, _MARKS[mark], edge=INK)
-            axes.x.span(left_s, right_s)
-            axes.y.span(-0.95 if score else -0.45, 1.05)
-            axes.y.mark(-0.23 - 0.3 * np.arange(len(lanes)), lanes)
+                axes.plot(at_s, [-0.8] * len(at_s), _MARKS[mark], color=INK, ms=4, mfc="none")
+            axes.set_yticks(-0.23 - 0.3 * np.arange(len(lanes)), list(lanes))
+            axes.set(xlim=(left_s, right_s), ylim=(-0.95 if score else -0.45, 1.05))
             _label_time(axes, log.zero)
-        stack[-1].x.label = f"from {clock_text(start_s, log.zero)}" if log.zero else "h:mm:ss"
+        stack[-1].set_xlabel(f"from {clock_text(start_s, log.zero)}" if log.zero else "h:mm:ss")
 
 
 def _label_time(axes: Axes, zero: datetime | None) -> None:
     offset_s = (zero - datetime(1970, 1, 1)).total_seconds() if zero else 0
-    left_s, right_s = np.add(axes.x.limits(), offset_s)
+    left_s, right_s = np.add(axes.get_xlim(), offset_s)
     unit_s = next((unit for unit in (3600, 60) if right_s - left_s > 8 * unit), 1)
-    rounded = round_values(left_s / unit_s, right_s / unit_s, 9, (1, 1.5, 2, 3, 6), integer=True)
-    ticks_s = unit_s * np.array(rounded)
+    steps = MaxNLocator(9, steps=[1, 1.5, 2, 3, 6, 10], integer=True)
+    ticks_s = unit_s * np.array(steps.tick_values(left_s / unit_s, right_s / unit_s))
     ticks_s = ticks_s[(left_s <= ticks_s) & (ticks_s <= right_s)] - offset_s
-    axes.x.mark(ticks_s, [clock_text(at_s, zero).replace(" ", "\n") for at_s in ticks_s])
+    axes.set_xticks(ticks_s, [clock_text(at_s, zero).replace(" ", "\n") for at_s in ticks_s])
 
 
 def _curves(model: Model, log: AirLog, step_s: float) -> tuple[np.ndarray, np.ndarray]:

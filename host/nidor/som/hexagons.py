@@ -1,14 +1,15 @@
 """Drawing a map, one hexagon for each cell."""
 
 import math
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 
-from nidor.pages.axes import Axes, Colours
 from nidor.som.grid import HexGrid
 
-_CORNERS = np.exp(1j * np.pi / 3 * np.arange(7)) / math.sqrt(3)
+_CORNERS = np.exp(1j * np.pi / 3 * np.arange(6)) / math.sqrt(3)
 _MOST_ELONGATED = 3.0
 
 
@@ -23,12 +24,15 @@ def map_aspect(grid: HexGrid) -> float:
     return float(np.clip(height / width, 1 / _MOST_ELONGATED, 1.5))
 
 
-def draw_map(axes: Axes, grid: HexGrid, colours: Colours, size: ArrayLike | None = None) -> None:
-    """One hexagon a cell. They touch unless given a `size`, of which 1 is the whole cell."""
+def draw_map(axes: Axes, grid: HexGrid, size: Any = 1.0, **style: Any) -> PolyCollection:
+    """One hexagon a cell. Give `array` and `cmap`, or `facecolors`."""
     points = cell_points(grid)
-    corners = points[:, None] + np.multiply.outer(1 if size is None else size, _CORNERS)
-    axes.polygons(corners.real, corners.imag, colours, seam=0.4 * (size is None))
-    axes.x.span(-0.6, points.real.max() + 0.6)
-    axes.y.span(-0.6, points.imag.max() + 0.6)
-    axes.aspect = map_aspect(grid)
-    axes.hide()
+    corners = points[:, None] + np.multiply.outer(size, _CORNERS)
+    style.setdefault("linewidths", 0.2)
+    outlines = list(np.stack([corners.real, corners.imag], axis=-1))
+    hexagons = PolyCollection(outlines, edgecolors="face", rasterized=True, **style)
+    axes.add_collection(hexagons, autolim=False)
+    axes.set(xlim=(-0.6, points.real.max() + 0.6), ylim=(-0.6, points.imag.max() + 0.6))
+    axes.set_box_aspect(map_aspect(grid))
+    axes.set_axis_off()
+    return hexagons

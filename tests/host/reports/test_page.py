@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nidor.pages.labels import short_names
-from nidor.pages.page import Page, Swatch, number
+from nidor.pages.page import Page, Swatch, number, swatches
 from tests.support.browser import open_page
 
 AWKWARD = ["<b>bold</b>", "$x^{$", 'a"b', "柴油", "<script>alert(1)</script>", "{{ 7 * 7 }}"]
@@ -20,10 +20,9 @@ def awkward_page():
     page.notice(AWKWARD[4], "warning")
     with page.details(AWKWARD[0]):
         page.table(AWKWARD, [AWKWARD, [Swatch("red", AWKWARD[0]), 1, 0.12345, None, True, 1e6]])
-    with page.plot(AWKWARD[4]) as axes:
-        axes.dots([1, 10, 100, 1000, 10, 1], range(6))
-        axes.x.set(log=True)
-        axes.y.name(AWKWARD)
+    with page.figure(AWKWARD[4]) as figure:
+        axes = figure.subplots()
+        axes.barh(AWKWARD, [1, 10, 100, 1000, 10, 1], log=True)
     return page
 
 
@@ -54,6 +53,16 @@ def test_records_fill_missing_columns_with_blanks_and_none_make_no_table():
     by_name.records([{"a": 1}, {"b": 2, "a": 3}])
     by_place.table(["a", "b"], [[1, None], [3, 2]])
     assert by_name.html() == by_place.html()
+
+
+def test_a_long_legend_takes_no_room_from_the_panels():
+    heights_in = []
+    for count in (1, 30):
+        legend = swatches(f"a long name, number {index}" for index in range(count))
+        with Page("t").panels("", 5, 3, 2, legend=legend) as panels:
+            assert len(panels[0].figure.axes) == 5
+        heights_in.append(panels[0].get_position().height * panels[0].figure.get_figheight())
+    assert math.isclose(*heights_in, rel_tol=0.05)
 
 
 @pytest.mark.parametrize(

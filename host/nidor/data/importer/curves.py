@@ -1,16 +1,18 @@
 """A page of imported recordings, for the user to check them by eye."""
 
+import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from typing import TypeVar
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from nidor.core.wording import some
 from nidor.data.recording import Dataset, Recording
-from nidor.pages.axes import EDGES, Axes
-from nidor.pages.colours import FAINT, INK, PALETTE, colour
-from nidor.pages.page import Page, Swatch, swatches
+from nidor.pages.page import FAINT, INK, PALETTE, Page, colour
 
 _Item = TypeVar("_Item")
 _ACROSS = 3
@@ -48,11 +50,12 @@ def _add_responses(
     start = "baseline"
     if not any(recording.onset for recording in dataset.recordings):
         caption, start = "A spread of each label's recordings, which have no clean air.", "first"
-    measure = f"log2 of reading / {start}" if as_ratio else f"{dataset.unit} above the {start}"
-    legend = _legend(dataset, sensors)
-    with _panels(page, caption, labels, legend, "seconds from the onset", measure) as panels:
-        for label, axes in zip(labels, panels, strict=True):
+    with page.figure(caption, height_in=_height_in(labels)) as figure:
+        for label, axes in zip(labels, _panels(figure, labels, dataset, sensors), strict=True):
             _draw_responses(axes, _spread(by_label[label], each), sensors, as_ratio)
+        figure.supxlabel("seconds from the onset", size="medium")
+        measure = f"log2 of reading / {start}" if as_ratio else f"{dataset.unit} above the {start}"
+        figure.supylabel(measure, size="medium")
 
 
 def _add_examples(
@@ -61,11 +64,11 @@ def _add_examples(
     examples = _spread(recordings, _MOST_EXAMPLES)
     names = [recording.name for recording in examples]
     caption = "Single recordings as they were read. The exposure is shaded."
-    with _panels(
-        page, caption, names, _legend(dataset, sensors), "seconds", dataset.unit
-    ) as panels:
-        for recording, axes in zip(examples, panels, strict=True):
+    with page.figure(caption, height_in=_height_in(names)) as figure:
+        for recording, axes in zip(examples, _panels(figure, names, dataset, sensors), strict=True):
             _draw_readings(axes, recording, sensors)
+        figure.supxlabel("seconds", size="medium")
+        figure.supylabel(dataset.unit, size="medium")
 
 
 def _spread(items: Sequence[_Item], most: int) -> list[_Item]:
@@ -73,27 +76,35 @@ def _spread(items: Sequence[_Item], most: int) -> list[_Item]:
     return [items[index] for index in picks]
 
 
-def _legend(dataset: Dataset, sensors: list[int]) -> list[Swatch]:
-    return swatches(dataset.sensors[sensor][:20] for sensor in sensors)
+def _height_in(titles: Sequence[str]) -> float:
+    return 0.9 + 2 * math.ceil(len(titles) / _ACROSS)
 
 
-@contextmanager
 def _panels(
-    page: Page, caption: str, titles: Sequence[str], legend: list[Swatch], x: str, y: str
-) -> Iterator[list[Axes]]:
-    with page.panels(caption, len(titles), _ACROSS, 2, margin_in=0.3, legend=legend) as panels:
-        for place, (axes, title) in enumerate(zip(panels, titles, strict=True)):
-            axes.title = some([title])[:40]
-            axes.x.set(bins=4, label=x * (place + _ACROSS >= len(titles)))
-            axes.y.set(bins=4, label=y * (place % _ACROSS == 0))
-        yield panels
+    figure: Figure, titles: Sequence[str], dataset: Dataset, sensors: list[int]
+) -> Iterator[Axes]:
+    handles = [Line2D([], [], color=colour(index)) for index in range(len(sensors))]
+    names = [dataset.sensors[sensor][:20] for sensor in sensors]
+    figure.legend(handles, names, loc="upper center", ncols=6)
+    # Set by hand, since fitting the layout would draw everything twice.
+    figure.set_layout_engine("none")
+    height_in = figure.get_figheight()
+    rows, across = math.ceil(len(titles) / _ACROSS), min(len(titles), _ACROSS)
+    top, bottom = 1 - 0.75 / height_in, 0.55 / height_in
+    grid = figure.add_gridspec(
+        rows, across, left=0.09, right=0.99, top=top, bottom=bottom, wspace=0.25, hspace=0.4
+    )
+    for index, title in enumerate(titles):
+        axes = figure.add_subplot(grid[index])
+        axes.set_title(some([title])[:40], y=1)
+        axes.locator_params(nbins=4)
+        yield axes
 
 
 def _draw_responses(
     axes: Axes, recordings: list[Recording], sensors: list[int], as_ratio: bool
 ) -> None:
-    axes.vlines(0, *EDGES, INK, 0.6)
-    colours = [colour(index) for index in range(len(sensors))]
+    lines: list[np.ndarray] = []
     for recording in recordings:
         rows = slice(None, None, 1 + len(recording.time_s) // _MOST_POINTS)
         values = recording.values[rows, sensors]
@@ -101,14 +112,19 @@ def _draw_responses(
         with np.errstate(divide="ignore", invalid="ignore"):
             changes = np.log2(values / baseline) if as_ratio else values - baseline
         seconds = recording.time_s[rows] - recording.time_s[recording.onset]
-        changes[np.isinf(changes)] = np.nan
-        axes.lines(seconds, changes.T, colours, 0.7, opacity=0.7)
+        lines += [np.c_[seconds, change] for change in changes.T]
+    axes.axvline(0, color=INK, linewidth=0.6)
+    colours = [colour(index) for index in range(len(sensors))]
+    axes.add_collection(LineCollection(lines, colors=colours, linewidths=0.7, alpha=0.7))
+    axes.autoscale_view()
 
 
 def _draw_readings(axes: Axes, recording: Recording, sensors: list[int]) -> None:
     seconds, stride = recording.time_s, 1 + len(recording.time_s) // (3 * _MOST_POINTS)
-    axes.rectangles(seconds[recording.onset], seconds[recording.end - 1], *EDGES, FAINT, 0.5)
+    axes.axvspan(seconds[recording.onset], seconds[recording.end - 1], color=FAINT, alpha=0.5)
     for index, sensor in enumerate(sensors):
-        axes.lines(seconds[::stride], recording.values[::stride, sensor], colour(index), 1)
+        axes.plot(seconds[::stride], recording.values[::stride, sensor], color=colour(index), lw=1)
     low, high = recording.values[:, sensors].min(), recording.values[:, sensors].max()
-    axes.y.log = bool(0 < 30 * low < high)
+    if 0 < 30 * low < high:
+        axes.set_yscale("log")
+        axes.minorticks_off()

@@ -9,8 +9,7 @@ from nidor import progress
 from nidor.core.errors import NidorError, Option
 from nidor.core.wording import counted, some
 from nidor.pages.charts import across_for
-from nidor.pages.colours import PALETTE
-from nidor.pages.page import Page, Swatch
+from nidor.pages.page import PALETTE, Page, Swatch
 from nidor.reports.training import TITLE, figures
 from nidor.reports.training.figures import GREY, PALE, STRONG, Bar
 from nidor.reports.training.scores import Scores
@@ -210,8 +209,8 @@ def _pruning(page: Page, result: TrainingResult) -> None:
         "swapped for another."
     )
     bars = min(len(result.ranking), figures.MOST_SENSOR_BARS)
-    with page.panels(caption, 2, 2, max(2.8, 0.7 + 0.18 * bars)) as (curve, frequency):
-        figures.draw_pruning(curve, frequency, result)
+    with page.figure(caption, height_in=max(2.8, 0.7 + 0.18 * bars)) as figure:
+        figures.draw_pruning(figure, result)
     steps = result.pruning_curve
     columns: dict[str, list[object]] = {
         "Sensors": [step.n_sensors for step in steps],
@@ -281,8 +280,8 @@ def _seconds(page: Page, result: TrainingResult) -> None:
         "Left: accuracy against seconds of exposure. Right: the first answers given so far; blue "
         "ones were right, and orange ones wrong, unknown or fault."
     )
-    with page.panels(caption, 2, 2, 2.8) as (forced, answered):
-        figures.draw_seconds(forced, answered, result)
+    with page.figure(caption, height_in=2.8) as figure:
+        figures.draw_seconds(figure, result)
 
 
 def _amounts(page: Page, result: TrainingResult) -> None:

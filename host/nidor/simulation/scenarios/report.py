@@ -5,17 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from nidor.pages.charts import draw_curve
-from nidor.pages.colours import colour
-from nidor.pages.page import Page, Swatch
-from nidor.pages.svg import Shape
+from nidor.pages.page import Page, Swatch, colour
 from nidor.reports.folder import write_folder
 from nidor.simulation.scenarios.catalogue import DIFFICULTIES, SCENARIOS
 from nidor.simulation.scenarios.runs import Setup
 from nidor.simulation.scenarios.scoring import MEASURES
 
 _ACROSS = 4
-_SHAPES: tuple[Shape, ...] = ("circle", "square", "diamond", "up", "down")
+_MARKERS = "osD^v"
 _COLOURS = (5, 2, 1, 4, 3)
 
 
@@ -61,8 +58,8 @@ def _plot_scores(page: Page, scores: pd.DataFrame) -> None:
         for axes, (scenario, rows) in zip(panels, scenarios, strict=True):
             for index, (tint, name) in enumerate(legend):
                 # Each contender's markers are smaller than the last's, so that ties stay visible.
-                size, shape = max(8 - 2.5 * index, 3), _SHAPES[index % len(_SHAPES)]
-                draw_curve(axes, DIFFICULTIES, 100 * rows[name], tint, size, shape)
-            axes.title, axes.overhang = scenario, 4
-            axes.x.mark(DIFFICULTIES, [f"{level:g}" for level in rows["level"]], size=8)
-            axes.y.span(-3, 105, grid=True)
+                size, style = max(7 - 2.5 * index, 3), f"{_MARKERS[index % len(_MARKERS)]}-"
+                axes.plot(DIFFICULTIES, 100 * rows[name], style, color=tint, markersize=size)
+            axes.set(title=scenario, ylim=(-3, 105))
+            axes.set_xticks(DIFFICULTIES, [f"{level:g}" for level in rows["level"]], size=8)
+            axes.grid(axis="y")

@@ -5,12 +5,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
-from nidor.pages.axes import EDGES, Axes
 from nidor.pages.charts import across_for
-from nidor.pages.colours import colour
 from nidor.pages.labels import short_names
-from nidor.pages.page import Page, Swatch
+from nidor.pages.page import Page, Swatch, colour
 from nidor.survey.cycles import PHASES
 from nidor.survey.observations import Observations, Site
 from nidor.survey.plots.time_axis import envelope, label_time, on_axis
@@ -52,7 +51,7 @@ def add_series(
             ", and the band their range." if len(sites) == 1 else "."
         )
     with page.panels(
-        caption + more, len(columns), 1, 0.8, margin_in=0.5, legend=legend, share_x=True
+        caption + more, len(columns), 1, 0.8, margin_in=0.5, legend=legend, sharex=True
     ) as stack:
         for axes, (name, column) in zip(stack, columns.items(), strict=True):
             for site, span, shade in zip(sites, spans, _SITE_COLOURS, strict=False):
@@ -61,14 +60,18 @@ def add_series(
                     when, least, mean, most = envelope(
                         observations, site, seconds, column[span], 700 if len(sites) == 1 else 250
                     )
+                    axes.plot(when, mean, color=shade, linewidth=0.8)
                     if len(sites) == 1:
-                        axes.band(when, least, most, shade, 0.2)
-                    axes.lines(when, mean, shade, 0.8)
+                        axes.fill_between(when, least, most, color=shade, alpha=0.2, linewidth=0)
                 else:
-                    axes.dots(on_axis(observations, seconds), column[span], shade, 2.5)
-            axes.x.margin = 0.005
-            axes.y.set(label=name, level_label=True, start=0, bins=3)
-        label_time(stack, observations, elapsed)
+                    when = on_axis(observations, seconds)
+                    axes.plot(when, column[span], ".", color=shade, markersize=3, rasterized=True)
+            axes.set_ylabel(name, rotation=0, ha="right", va="center")
+            axes.set_ylim(bottom=0)
+            axes.margins(x=0.005)
+            axes.locator_params(axis="y", nbins=3)
+        label_time(stack[-1], observations, elapsed)
+        stack[0].figure.align_ylabels()
 
 
 def add_cycles(
@@ -96,7 +99,6 @@ def add_cycles(
         for axes, name, title, unit in zip(
             panels, names, short_names(names, 100 // max(across, 2) - 4), units, strict=True
         ):
-            _label_cycles(axes, kinds, lefts)
             for site, shade in zip(sites, _SITE_COLOURS, strict=False):
                 own = [
                     _cycle_points(curves[name, site.name, kind], kind, left)
@@ -105,8 +107,12 @@ def add_cycles(
                 ]
                 if own:
                     _draw_cycles(axes, np.hstack(own), shade)
-            axes.title, axes.title_size = f"{title} ({unit})" if unit else title, 9
-            axes.y.bins = 4
+            for kind, left in zip(kinds, lefts, strict=False):
+                _label_cycle(axes, kind, left)
+            axes.set(xlim=(0, lefts[-1] - _BETWEEN), xticks=[])
+            axes.spines["bottom"].set_visible(False)
+            axes.set_title(f"{title} ({unit})" if unit else title, size=9)
+            axes.locator_params(axis="y", nbins=4)
 
 
 def _place(at: np.ndarray, kind: str, left: float) -> np.ndarray:
@@ -122,18 +128,17 @@ def _cycle_points(curve: pd.DataFrame, kind: str, left: float) -> np.ndarray:
 
 def _draw_cycles(axes: Axes, points: np.ndarray, shade: str) -> None:
     x, mean, low, high = points
-    axes.band(x, low, high, shade, 0.2)
-    axes.lines(x, mean, shade, 1.2)
+    axes.fill_between(x, low, high, color=shade, alpha=0.2, linewidth=0)
+    axes.plot(x, mean, color=shade, linewidth=1.2)
     if (alone := np.isfinite(x) & np.isnan(np.roll(x, 1)) & np.isnan(np.roll(x, -1))).any():
-        axes.vlines(x[alone], low[alone], high[alone], shade, 4, opacity=0.2)
-        axes.dots(x[alone], mean[alone], shade, 3)
+        axes.vlines(x[alone], low[alone], high[alone], color=shade, alpha=0.2, linewidth=4)
+        axes.plot(x[alone], mean[alone], ".", color=shade, markersize=4)
 
 
-def _label_cycles(axes: Axes, kinds: Sequence[str], lefts: np.ndarray) -> None:
-    axes.rectangles(lefts[:-1], lefts[1:] - _BETWEEN, *EDGES, "#f5f7fa")
-    ticks = {
-        float(_place(np.array(at), kind, left)): label
-        for kind, left in zip(kinds, lefts, strict=False)
-        for at, label in _TICKS[kind].items()
-    }
-    axes.x.mark(ticks, ticks.values(), start=0, end=lefts[-1] - _BETWEEN, size=8, line=False)
+def _label_cycle(axes: Axes, kind: str, left: float) -> None:
+    """As plain text, since a real tick is five artists."""
+    place = axes.get_xaxis_transform()
+    axes.axvspan(left, left + _WIDTHS[kind], color="#f5f7fa", zorder=0)
+    for at, label in _TICKS[kind].items():
+        x = float(_place(np.array(at), kind, left))
+        axes.text(x, -0.04, label, transform=place, ha="center", va="top", size=8)

@@ -1,13 +1,11 @@
 """An axis of time, from which the long pauses between campaigns are cut."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from nidor.pages import charts
-from nidor.pages.axes import EDGES, Axes
-from nidor.pages.colours import HATCHED
 from nidor.survey.observations import DAY_S, HOUR_S, Observations, Site
 
 _CUT_SHARE = 0.015  # The width of a cut, beside that of all campaigns.
@@ -35,7 +33,7 @@ def _knots(observations: Observations) -> tuple[np.ndarray, np.ndarray]:
 
 
 def on_axis(observations: Observations, seconds: Any) -> Any:
-    """Times as `label_time` expects them. With no cut, they are days since 1970, or hours."""
+    """Times as `label_time` expects them. With no cut, they are Matplotlib's days, or hours."""
     return np.interp(seconds, *_knots(observations))
 
 
@@ -43,21 +41,30 @@ def _seconds_at(observations: Observations, places: np.ndarray) -> np.ndarray:
     return np.interp(places, *_knots(observations)[::-1])
 
 
-def label_time(stack: Sequence[Axes], observations: Observations, elapsed: str = "hours") -> None:
-    """Label the lowest of plots that share their time axis, and mark the cuts on all."""
-    axes = stack[-1]
+def label_time(axes: Axes, observations: Observations, elapsed: str = "hours") -> None:
+    """Label the lowest of a figure's axes, and mark the cuts on all of them."""
     campaigns_s, zone = observations.campaigns_s, observations.zone_name
     words = [zone] if observations.dated else [elapsed]
     if len(campaigns_s) > 1:
         ends = on_axis(observations, campaigns_s)
-        for each in stack:
-            each.rectangles(ends[:-1, 1], ends[1:, 0], *EDGES, HATCHED)
+        for each in axes.figure.axes:
+            cuts = [(left, right - left) for left, right in ends.ravel()[1:-1].reshape(-1, 2)]
+            style: dict[str, Any] = {
+                "facecolor": "white",
+                "edgecolor": "#9aa5b1",
+                "linewidth": 0,
+                "zorder": 5,
+            }
+            each.broken_barh(
+                cuts, (0, 1), transform=each.get_xaxis_transform(), hatch="////", **style
+            )
         _label_campaigns(axes, observations)
-        axes.x.span(ends[0, 0], ends[-1, 1])
+        axes.set_xlim(ends[0, 0], ends[-1, 1])
         words.append("long pauses are cut out where it is hatched")
     elif observations.dated:
-        axes.x.locate = charts.date_ticks
-    axes.x.label = "; ".join(filter(None, words))
+        charts.label_dates(axes)
+    if label := "; ".join(filter(None, words)):
+        axes.set_xlabel(label)
 
 
 def _label_campaigns(axes: Axes, observations: Observations) -> None:
@@ -74,7 +81,7 @@ def _label_campaigns(axes: Axes, observations: Observations) -> None:
             ticks[place] = second
     labels = [observations.stamp(second).removeprefix("hour ") for second in ticks.values()]
     labels = [label.replace(" ", "\n") if step_s < DAY_S else label.split()[0] for label in labels]
-    axes.x.mark(ticks, labels, size=8)
+    axes.set_xticks(list(ticks), labels, size=8)
 
 
 def draw_periods(

@@ -5,21 +5,24 @@ from contextlib import AbstractContextManager
 from itertools import pairwise
 
 import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import to_hex
+from matplotlib.ticker import MaxNLocator
 from scipy.ndimage import map_coordinates
 
 from nidor.pages import charts
-from nidor.pages.axes import DASHED, Axes
-from nidor.pages.axis import round_values
-from nidor.pages.colours import BLUES, INK, YELLOW_TO_RED, ramp_bytes, ramp_colours
 from nidor.pages.labels import titles
-from nidor.pages.page import Page, Swatch, number
+from nidor.pages.page import INK, Page, Swatch, number
 from nidor.survey.origins import HIGH_PERCENTILE, RINGS, SPOKES, Origin, PolarGrid, SiteOrigins
 from nidor.survey.wind import CALM_M_S, SPEED_BANDS_M_S, Wind
 
+_CMAP = "YlOrRd"
 _PIXELS = 128
 _REACH = 1.22  # Of a tile, in radii of its dial.
 _CIRCLE = np.exp(2j * np.pi * np.linspace(0, 1, 49))
-_HALO = "stroke: #ffffffb0; stroke-width: 2.5px; paint-order: stroke"
+_HALO = {"facecolor": "#ffffffa0", "linewidth": 0, "pad": 0.4}
 _MOST_SITES = 4
 _LEAST_SECTOR_ROWS = 5
 
@@ -110,30 +113,26 @@ def add_polar_plots(
     )
     with _dials(page, caption, names, below_in=charts.SCALE_IN) as dials:
         for axes, values in zip(dials, columns, strict=True):
-            _draw_means(axes, grid.means(values), values, places, from_zero)
             _draw_compass(axes, grid.top_m_s, "{:g}", 5)
-
-
-def _draw_means(
-    axes: Axes, means: np.ndarray, values: np.ndarray, places: list[np.ndarray], from_zero: bool
-) -> None:
-    """`places` has the ring and the spoke of each pixel."""
-    if np.isnan(means).all():
-        return
-    low, high = np.nanmin(means), np.nanmax(means)
-    # A scale that fitted a flat surface would show its noise as a source.
-    if from_zero:
-        twice = 2 * np.nanmean(values)
-        low, high = 0, max(high, min(twice, 1) if values.dtype == bool else twice)
-    else:
-        quartiles = np.nanquantile(values, [0.25, 0.75])
-        low, high = min(low, quartiles[0]), max(high, quartiles[1])
-    pixels = map_coordinates(np.hstack([means, means[:, :1]]), places, order=1, mode="nearest")
-    pixels[places[0] > RINGS - 0.5] = np.nan
-    shades = ramp_bytes(YELLOW_TO_RED, (pixels - low) / ((high - low) or 1))
-    axes.picture(shades, (-1, 1), (-1, 1), smooth=True)
-    label = "{:.0%}".format if values.dtype == bool else number
-    charts.draw_scale(axes, YELLOW_TO_RED, [label(tick) for tick in np.linspace(low, high, 3)])
+            means = grid.means(values)
+            if np.isnan(means).all():
+                continue
+            low, high = np.nanmin(means), np.nanmax(means)
+            # A scale that fitted a flat surface would show its noise as a source.
+            if from_zero:
+                twice = 2 * np.nanmean(values)
+                low, high = 0, max(high, min(twice, 1) if values.dtype == bool else twice)
+            else:
+                quartiles = np.nanquantile(values, [0.25, 0.75])
+                low, high = min(low, quartiles[0]), max(high, quartiles[1])
+            pixels = map_coordinates(
+                np.hstack([means, means[:, :1]]), places, order=1, mode="nearest"
+            )
+            pixels[radius > 1] = np.nan
+            shades = colormaps[_CMAP]((pixels - low) / ((high - low) or 1), bytes=True)
+            axes.imshow(shades, extent=(-1, 1, -1, 1), origin="lower", interpolation="none")
+            label = "{:.0%}".format if values.dtype == bool else number
+            charts.draw_scale(axes, _CMAP, [label(tick) for tick in np.linspace(low, high, 3)])
 
 
 def add_roses(page: Page, wind: Wind, groups: np.ndarray, names: Sequence[str], what: str) -> None:
@@ -142,17 +141,17 @@ def add_roses(page: Page, wind: Wind, groups: np.ndarray, names: Sequence[str], 
     shares = counts / np.maximum(counts.sum(axis=(1, 2), keepdims=True), 1)
     bands = [f"{low:g} to {high:g} m/s" for low, high in pairwise(SPEED_BANDS_M_S)]
     bands = ["any speed"] if wind.speeds is None else [*bands, f"over {SPEED_BANDS_M_S[-1]:g} m/s"]
-    shades = ramp_colours(BLUES, np.linspace(0.35, 1, len(SPEED_BANDS_M_S)))
+    shades = list(map(to_hex, colormaps["Blues"](np.linspace(0.35, 1, len(SPEED_BANDS_M_S)))))
     caption = f"Wind roses of {what}. A petal's length is how often the wind came from there."
     with _dials(page, caption, names, legend=list(map(Swatch, shades, bands))) as dials:
         for axes, rose in zip(dials, shares, strict=True):
             reaches = rose[1:].cumsum(axis=0)
             rim = 1.05 * reaches.max() or 1
+            _draw_compass(axes, 100 * rim, "{:g}%")
             for reach, shade in reversed(list(zip(reaches, shades[: len(bands)], strict=False))):
                 _draw_petals(axes, wind, reach / rim, shade)
-            _draw_compass(axes, 100 * rim, "{:g}%")
             if wind.speeds is not None:
-                axes.text(_REACH, -1.1, f"calm {rose[0].sum():.0%}", size=7.5, across="end")
+                axes.text(_REACH, -1.1, f"calm {rose[0].sum():.0%}", size=7.5, ha="right")
 
 
 def _dials(
@@ -172,34 +171,48 @@ def _draw_chances(axes: Axes, at: SiteOrigins, origin: Origin, shade: str) -> No
     wind = at.wind
     chance, low, high = np.where(at.sector_rows >= _LEAST_SECTOR_ROWS, origin.chances, 0)
     rim = min(1, 1.3 * chance.max()) or 1
-    _draw_petals(axes, wind, chance / rim, shade)
     _draw_compass(axes, 100 * rim, "{:g}%")
+    _draw_petals(axes, wind, chance / rim, shade)
     whiskers = np.minimum(np.column_stack([low, high]) / rim, 1) * _towards(wind.bearings)[:, None]
-    axes.lines(whiskers.real, whiskers.imag, INK, 0.6)
+    lines = LineCollection(_points(whiskers), colors=INK, linewidths=0.6, zorder=3)
+    axes.add_collection(lines, autolim=False)
     ring = _CIRCLE * origin.overall / rim
-    axes.lines(ring.real, ring.imag, INK, 0.9, DASHED)
+    axes.plot(ring.real, ring.imag, "--", color=INK, linewidth=0.9, zorder=3)
 
 
 def _draw_petals(axes: Axes, wind: Wind, reach: np.ndarray, shade: str) -> None:
     sides = np.array([-1, -1, 0, 1]) * 0.45 * 360 / wind.sectors
     petals = np.outer(reach, [0, 1, 1, 1]) * _towards(np.add.outer(wind.bearings, sides))
-    axes.polygons(petals.real, petals.imag, shade)
+    axes.add_collection(
+        PolyCollection(_points(petals), facecolors=shade, linewidths=0), autolim=False
+    )
 
 
 def _draw_compass(axes: Axes, rim: float, label: str, most_rings: int = 3) -> None:
     """A dial of radius 1, which stands for `rim`."""
     rings = [
-        ring for ring in round_values(0, rim, most_rings, (1, 2, 5)) if 0 < ring <= rim * 1.001
+        tick
+        for tick in MaxNLocator(most_rings, steps=[1, 2, 5, 10]).tick_values(0, rim)
+        if 0 < tick <= rim * 1.001
     ]
-    for lines in (np.outer([*rings, rim], _CIRCLE) / rim, np.array([[-1, 1], [-1j, 1j]])):
-        axes.lines(lines.real, lines.imag, "#7b879480", 0.5)
+    lines = _points(np.outer([*rings, rim], _CIRCLE) / rim) + _points(
+        np.array([[-1, 1], [-1j, 1j]])
+    )
+    axes.add_collection(
+        LineCollection(lines, colors="#7b879480", linewidths=0.5, zorder=2), autolim=False
+    )
     for name, at in zip("NESW", 1.12 * _towards(90.0 * np.arange(4)), strict=True):
-        axes.text(at.real, at.imag, name, size=8)
+        axes.text(at.real, at.imag, name, size=8, ha="center", va="center")
     for tick, at in zip(rings, np.array(rings) / rim * _towards(np.array(315)), strict=True):
-        axes.text(at.real, at.imag, label.format(tick), size=7, style=_HALO)
-    axes.x.span(-_REACH, _REACH)
-    axes.y.span(-_REACH, _REACH)
+        axes.text(
+            at.real, at.imag, label.format(tick), size=7, ha="center", va="center", bbox=_HALO
+        )
+    axes.set(xlim=(-_REACH, _REACH), ylim=(-_REACH, _REACH))
 
 
 def _towards(degrees: np.ndarray) -> np.ndarray:
     return 1j * np.exp(-1j * np.radians(degrees))
+
+
+def _points(lines: np.ndarray) -> list[np.ndarray]:
+    return list(np.stack([lines.real, lines.imag], axis=-1))

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import ScaledTranslation
 
 from nidor.pages import charts
-from nidor.pages.axes import EDGE, EDGES, Axes, joined
-from nidor.pages.axis import round_values
-from nidor.pages.colours import INK, NO_DATA, colour
 from nidor.pages.labels import short_names, titles
-from nidor.pages.page import Page, Swatch, number, swatches
+from nidor.pages.page import INK, NO_DATA, Page, Swatch, colour, number, swatches
 from nidor.survey.observations import sample_of
 from nidor.survey.pmf.analysis import Apportionment
 from nidor.survey.pmf.bootstrap import shares_pct
@@ -45,11 +46,12 @@ def add_profiles(
             charts.draw_bars(axes, places, 0, shares.iloc[factor], colours[factor])
             if result.bootstrap:
                 ends = result.bootstrap.share_intervals[[0, -1], factor][:, columns]
-                axes.vlines(places, ends[0], ends[1], INK, 0.8)
+                axes.vlines(places, *ends, color=INK, linewidth=0.8, zorder=3)
             if amounts:
-                axes.twin = right = Axes(axes.x)
-                right.y.span(top / 10 ** (_DECADES + 0.5), top, log=True, label="amount")
-                right.dots(places, profiles.iloc[factor], "white", 2.7, "diamond", edge=INK)
+                right = axes.twinx()
+                right.set(yscale="log", ylim=(top / 10 ** (_DECADES + 0.5), top), ylabel="amount")
+                right.minorticks_off()
+                right.plot(places, profiles.iloc[factor], "D", color=INK, ms=2.5, mfc="white")
 
 
 def add_intervals(page: Page, result: Apportionment, ranges: dict[str, Array]) -> None:
@@ -61,9 +63,8 @@ def add_intervals(page: Page, result: Apportionment, ranges: dict[str, Array]) -
         for factor, axes in enumerate(stack):
             for index, ends in enumerate(ranges.values()):
                 beside = places + 0.25 * (index - (len(ranges) - 1) / 2)
-                low, high = ends[:, factor, columns]
-                axes.vlines(beside, low, high, colour(index), 3)
-            axes.dots(places, result.shares.iloc[factor, columns], INK, 6, "dash")
+                axes.vlines(beside, *ends[:, factor, columns], color=colour(index), lw=3)
+            axes.plot(places, result.shares.iloc[factor, columns], "_", color=INK)
 
 
 def add_fingerprints(page: Page, result: Apportionment, profiles: Array, caption: str) -> None:
@@ -72,7 +73,7 @@ def add_fingerprints(page: Page, result: Apportionment, profiles: Array, caption
     with page.plot(caption, 9, 2.2 + _labels_in(result), legend) as axes:
         shades = [swatch.colour for swatch in legend]
         charts.draw_stacked_bars(axes, np.arange(shares.shape[1]), shares.T, shades)
-        axes.y.span(0, 100, label="% of species")
+        axes.set(ylim=(0, 100), ylabel="% of species")
         _label_species(axes, result)
 
 
@@ -88,9 +89,10 @@ def add_fits(page: Page, result: Apportionment) -> None:
     with _sheet(page, caption, across, down) as axes:
         tops = [[_round_top(both[..., column])] * 2 for column in columns]
         _draw_insets(axes, corners, [both[..., column] for column in columns], tops)
+        diagonals = [[(x, y), (x + _INSET, y + _INSET)] for x, y in corners]
+        axes.add_collection(LineCollection(diagonals, colors=colour(3), linewidths=0.6))
         for (x, y), name in zip(corners, names, strict=True):
-            axes.lines((x, x + _INSET), (y, y + _INSET), colour(3), 0.6)
-            axes.text(x + _INSET / 2, y + _INSET + 0.03, name, size=8, down="bottom")
+            axes.text(x + _INSET / 2, y + _INSET + 0.06, name, size=8, ha="center")
 
 
 def add_residuals(page: Page, result: Apportionment) -> None:
@@ -99,9 +101,9 @@ def add_residuals(page: Page, result: Apportionment) -> None:
     statistics = np.percentile(residuals, (2.5, 25, 50, 75, 97.5), axis=1).T
     caption = "Half of the residuals lie in the box and 95% on the line. Grey is ±3."
     with page.plot(caption, height_in=2.4 + _labels_in(result)) as axes:
-        axes.rectangles(-EDGE, EDGE, -3, 3, NO_DATA)
-        charts.draw_boxes(axes, statistics, colour(0), first=0)
-        axes.y.label = "residual / uncertainty"
+        axes.axhspan(-3, 3, color=NO_DATA, zorder=0)
+        charts.draw_boxes(axes, statistics, [colour(0)], first=0)
+        axes.set_ylabel("residual / uncertainty")
         _label_species(axes, result)
 
 
@@ -119,8 +121,16 @@ def add_g_space(page: Page, result: Apportionment) -> None:
             axes, corners, [amounts[pair] for pair in pairs], [tops[pair] for pair in pairs]
         )
         for place, (first, second) in enumerate(pairwise(result.factor_names)):
-            axes.text(place + _INSET / 2, -0.17, first, size=8)
-            axes.text(-0.19, side - 1 - place + _INSET / 2, second, size=8, degrees=90)
+            axes.text(place + _INSET / 2, -0.2, first, ha="center", size=8)
+            axes.text(
+                -0.15,
+                side - 1 - place + _INSET / 2,
+                second,
+                rotation=90,
+                va="center",
+                ha="right",
+                size=8,
+            )
 
 
 def add_scan(page: Page, scan: pd.DataFrame, chosen: int) -> None:
@@ -135,20 +145,18 @@ def add_scan(page: Page, scan: pd.DataFrame, chosen: int) -> None:
     )
     with page.panels(caption, 3, 3, 2.3) as panels:
         for axes, (title, column) in zip(panels, curves.items(), strict=True):
-            axes.vlines(chosen, *EDGES, colour(2), 6, opacity=0.4)
-            charts.draw_curve(axes, scan["factors"], scan[column], colour(5), 7)
-            axes.title = title
-            axes.x.mark(scan["factors"], scan["factors"], label="factors")
-            axes.y.span(0, 1.1 * np.fmax.reduce(scan[column].to_numpy(), initial=1))
+            axes.axvline(chosen, color=colour(2), linewidth=6, alpha=0.4)
+            axes.plot(scan["factors"], scan[column], "o-", color=colour(5))
+            axes.set(title=title, xlabel="factors", xticks=scan["factors"])
+            axes.set_ylim(0, 1.1 * np.fmax.reduce(scan[column].to_numpy(), initial=1))
 
 
 @contextmanager
 def _sheet(page: Page, caption: str, across: int, down: int) -> Iterator[Axes]:
-    """Room for small scatter plots, one unit apart."""
+    """Room for small scatter plots, one unit apart. Dozens of real axes take seconds to lay out."""
     aspect, width_in = (down + 0.1) / (across + 0.1), min(9, 0.5 + 1.7 * across)
     with page.tiles(caption, [""], 1, aspect, width_in=width_in) as (axes,):
-        axes.x.span(-0.25, across - 0.15)
-        axes.y.span(-0.25, down - 0.15)
+        axes.set(xlim=(-0.25, across - 0.15), ylim=(-0.25, down - 0.15))
         yield axes
 
 
@@ -159,18 +167,17 @@ def _draw_insets(
     frames, placed = [], []
     for (x, y), pairs, top in zip(corners, points, tops, strict=True):
         right, up = x + _INSET, y + _INSET
-        frames.append(np.array([(x - 0.02, up), (x, up), (x, y), (right, y), (right, y - 0.02)]))
+        frames.append([(x - 0.02, up), (x, up), (x, y), (right, y), (right, y - 0.02)])
         placed.append([[x], [y]] + _INSET * np.maximum(pairs, 0) / np.reshape(top, (2, 1)))
-        axes.text(x - 0.02, y - 0.03, "0", size=7, across="end", down="top")
-        axes.text(right, y - 0.03, number(top[0]), size=7, down="top")
-        axes.text(x - 0.03, up, number(top[1]), size=7, across="end", down="top")
-    axes.lines(*joined(frames), INK, 0.5)
-    across, upward = np.hstack(placed)
-    axes.dots(across, upward, colour(5), 2, opacity=0.6)
+        axes.text(x - 0.02, y - 0.03, "0", size=7, ha="right", va="top")
+        axes.text(right, y - 0.03, number(top[0]), size=7, ha="center", va="top")
+        axes.text(x - 0.03, up, number(top[1]), size=7, ha="right", va="top")
+    axes.add_collection(LineCollection(frames, colors=INK, linewidths=0.5))
+    axes.plot(*np.hstack(placed), ".", color=colour(5), markersize=2, alpha=0.5, rasterized=True)
 
 
 def _round_top(values: Array) -> float:
-    return round_values(0, max(float(np.nanmax(values)), 0) or 1, 6)[-1]
+    return float(MaxNLocator(6).tick_values(0, max(float(np.nanmax(values)), 0) or 1)[-1])
 
 
 @contextmanager
@@ -180,10 +187,11 @@ def _by_factor(
     """A panel of shares for each factor, over the species."""
     names, margin_in = result.factor_names, _labels_in(result)
     with page.panels(
-        caption, len(names), 1, row_in, margin_in=margin_in, legend=legend, share_x=True
+        caption, len(names), 1, row_in, margin_in=margin_in, legend=legend, sharex=True
     ) as stack:
         for axes, name in zip(stack, names, strict=True):
-            axes.y.mark([0, 50, 100], ["0", "50%", "100%"], start=0, end=103, label=name)
+            axes.set(ylim=(0, 103), ylabel=name)
+            axes.set_yticks([0, 50, 100], ["0", "50%", "100%"])
         yield stack
         _label_species(stack[-1], result)
 
@@ -205,7 +213,13 @@ def _labels_in(result: Apportionment) -> float:
 
 def _label_species(axes: Axes, result: Apportionment) -> None:
     names, upright = _species_labels(result)
-    axes.x.name(names, start=-0.7, end=len(names) - 0.3, size=8, degrees=90 * upright)
+    # Shared axes would otherwise each build a tick for every species.
+    axes.set(xticks=[], xlim=(-0.7, len(names) - 0.3))
+    below = axes.get_xaxis_transform() + ScaledTranslation(0, -0.06, axes.figure.dpi_scale_trans)
+    for place, name in enumerate(names):
+        axes.text(
+            place, 0, name, transform=below, rotation=90 * upright, ha="center", va="top", size=8
+        )
 
 
 def _thinned(result: Apportionment, most: int) -> np.ndarray:

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nidor import progress
-from nidor.pages.colours import colour
-from nidor.pages.page import Page, swatches
+from nidor.pages.page import Page, colour, swatches
 from nidor.reports.folder import Tables, write_folder
 from nidor.survey.origins import direction_table
 from nidor.survey.plots import series, wind

@@ -1,19 +1,19 @@
 """The air types: where they lie on the map, what marks each out, and whether they differ."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba_array
 from scipy.cluster.hierarchy import leaves_list, ward
 
 from nidor.core.errors import Option
 from nidor.pages import charts
-from nidor.pages.axes import EDGES, Axes, joined
 from nidor.pages.charts import across_for
-from nidor.pages.colours import BLUE_TO_RED, INK, colour, ramp_bytes, to_bytes
 from nidor.pages.labels import short_names, titles
-from nidor.pages.page import Page, Swatch, number
+from nidor.pages.page import INK, Page, colour, number
 from nidor.som import hexagons
 from nidor.survey.air_map import AirMap
 from nidor.survey.report import drawing
@@ -57,10 +57,12 @@ def _type_map(page: Page, air_map: AirMap) -> None:
     ) as (axes,):
         drawing.draw_types(axes, air_map)
         drawing.draw_borders(axes, air_map, "white")
+        badge = {"boxstyle": "circle", "facecolor": "white", "linewidth": 0}
         for index, points in enumerate(air_map.by_type(hexagons.cell_points(grid))):
             middle = points[np.abs(points - points.mean()).argmin()]
-            axes.dots(middle.real, middle.imag, "white", 16)
-            axes.text(middle.real, middle.imag, str(index + 1))
+            axes.text(
+                middle.real, middle.imag, str(index + 1), ha="center", va="center", bbox=badge
+            )
 
 
 def _medians(
@@ -82,21 +84,27 @@ def _medians(
 
 def _profiles(page: Page, air_map: AirMap) -> None:
     names, centroids = air_map.variables[:MOST_VARIABLES], air_map.centroids[:, :MOST_VARIABLES]
-    count = len(centroids)
+    places, count = np.arange(len(names)), len(centroids)
     reach = max(np.abs(centroids).max(), 1)
     caption = (
         "Each type's profile: the mean of its cells, in standard deviations from all rows' mean."
     )
     labels = titles(air_map.names, 80 // count)
     height_in, width_in = 0.8 + 0.2 * len(names), min(9, 2.5 + 1.6 * count)
-    with page.panels(caption, count, count, height_in, width_in=width_in, share_y=True) as panels:
-        ends = min(centroids.min(), 0) - 0.1 * reach, max(centroids.max(), 0) + 0.1 * reach
+    with page.panels(caption, count, count, height_in, width_in=width_in) as panels:
         for index, axes in enumerate(panels):
-            charts.draw_rows(axes, short_names(names, 30), centroids[index], colour(index), 0.6)
-            axes.vlines(0, *EDGES, INK, 0.6)
-            axes.title, axes.title_size = labels[index], 9
-            axes.x.span(*ends, bins=3)
-            axes.y.line = False
+            axes.hlines(places, 0, centroids[index], color=colour(index), linewidth=9)
+            axes.axvline(0, color=INK, linewidth=0.6)
+            axes.set(
+                xlim=(min(centroids.min(), 0) - 0.1 * reach, max(centroids.max(), 0) + 0.1 * reach),
+                ylim=(len(names) - 0.4, -0.6),
+                yticks=[],
+            )
+            axes.spines["left"].set_visible(False)
+            axes.set_title(labels[index], size=9)
+            axes.locator_params(axis="x", nbins=3)
+        panels[0].set_yticks(places, short_names(names, 30))
+        panels[0].tick_params(axis="y", length=0)
 
 
 def boxes_by_variable(
@@ -120,9 +128,8 @@ def boxes_by_variable(
     with page.panels(caption, len(spreads), across, 1.7, width_in=width_in, legend=legend) as grid:
         for axes, label, statistics in zip(grid, labels, spreads.values(), strict=True):
             charts.draw_boxes(axes, statistics, drawing.type_colours(air_map))
-            axes.title, axes.title_size = label, 9
-            numbers = range(1, len(members) + 1, 1 + len(members) // 11)
-            axes.x.mark(numbers, numbers)
+            axes.set_title(label, size=9)
+            axes.set_xticks(range(1, len(members) + 1, 1 + len(members) // 11))
 
 
 def _tree(page: Page, air_map: AirMap, used: np.ndarray) -> None:
@@ -134,21 +141,22 @@ def _tree(page: Page, air_map: AirMap, used: np.ndarray) -> None:
         "different. Under each cell is its air type, then its readings, from low in blue to "
         "high in red. The tree on the right groups the variables."
     )
-    grid: dict[str, Any] = {"heights": [1.5, 0.2, 0.2 * len(names)], "widths": [10, 1], "pad": 2}
-    with page.panels(caption, 6, 2, 0, margin_in=1.9 + 0.2 * len(names), **grid) as panels:
-        top, _, band, _, heat, side = panels
+    with page.figure(caption, height_in=1.9 + 0.2 * len(names)) as figure:
+        heights = [1.5, 0.2, 0.2 * len(names)]
+        grid = figure.subplots(3, 2, height_ratios=heights, width_ratios=[10, 1])
+        (top, _), (band, _), (heat, side) = grid
         _draw_tree(top, tree, False)
         order = np.arange(1)
         if len(names) > 1:
             order = leaves_list(of_variables := ward(scores.T))
             _draw_tree(side, of_variables, True)
-        shades = to_bytes(drawing.type_colours(air_map))
-        band.picture(shades[None, air_map.cell_types[used][cells]], (0, 1), (0, 1))
-        readings = ramp_bytes(BLUE_TO_RED, (scores[cells][:, order].T + 3) / 6)
-        heat.picture(readings, (0, 1), (-0.5, len(names) - 0.5))
-        for axes in panels:
-            axes.hide()
-        heat.y.name(np.array(short_names(names))[order].tolist())
+        image = {"aspect": "auto", "interpolation": "none", "origin": "lower"}
+        shades = to_rgba_array(drawing.type_colours(air_map))
+        band.imshow(shades[None, air_map.cell_types[used][cells]], **image)
+        heat.imshow(scores[cells][:, order].T, cmap="RdBu_r", vmin=-3, vmax=3, **image)
+        for axes in grid.ravel():
+            axes.set(xticks=[], yticks=[], frame_on=False)
+        heat.set_yticks(range(len(names)), np.array(short_names(names))[order])
 
 
 def _draw_tree(axes: Axes, tree: np.ndarray, sideways: bool) -> None:
@@ -164,10 +172,9 @@ def _draw_tree(axes: Axes, tree: np.ndarray, sideways: bool) -> None:
         for node, (a, b) in list(enumerate(joins, leaves))[-_TREE_LEAVES:]
     ]
     lines = [fork[:, ::-1] for fork in forks] if sideways else forks
-    axes.lines(*joined(lines), INK, 0.7)
-    along, up = (axes.y, axes.x) if sideways else (axes.x, axes.y)
-    along.span(-0.5, leaves - 0.5)
-    up.span(0, 1.03 * height.max() or 1)
+    axes.add_collection(LineCollection(lines, colors=INK, linewidths=0.7))
+    limits = [(-0.5, leaves - 0.5), (0, 1.03 * height.max() or 1)]
+    axes.set(xlim=limits[sideways], ylim=limits[not sideways])
 
 
 def _number_of_types(page: Page, fitting: Fitting) -> None:
@@ -179,15 +186,17 @@ def _number_of_types(page: Page, fitting: Fitting) -> None:
     )
     if min(fitting.partitions, key=lambda p: p.davies_bouldin).count == 2 != chosen.count:
         caption += " Two types would only part low from high, so they must win by a fifth."
-    legend = list(map(Swatch, (INK, "#9aa5b1"), METHODS.values()))
-    with page.plot(caption, 5, 2.4, legend) as axes:
-        for method, swatch, size in zip(METHODS, legend, (7, 4), strict=True):
-            tried = [p for p in fitting.partitions if p.method == method]
-            counts, indices = [p.count for p in tried], [p.davies_bouldin for p in tried]
-            charts.draw_curve(axes, counts, indices, swatch.colour, size)
-        axes.dots(chosen.count, chosen.davies_bouldin, "none", 14, edge=drawing.ALARM)
-        axes.x.set(label="number of air types", integer=True, margin=0.1, bins=10)
-        axes.y.set(label="Davies-Bouldin index", margin=0.1)
+    with page.plot(caption, 6, 2.4) as axes:
+        for (method, label), style in zip(METHODS.items(), ("o-", "s--"), strict=True):
+            tried = [(p.count, p.davies_bouldin) for p in fitting.partitions if p.method == method]
+            axes.plot(
+                *np.transpose(tried), style, color=INK, linewidth=1, markersize=4, label=label
+            )
+        axes.plot(chosen.count, chosen.davies_bouldin, "o", ms=14, mfc="none", mec=drawing.ALARM)
+        axes.set(xlabel="number of air types", ylabel="Davies-Bouldin index")
+        axes.locator_params(axis="x", integer=True, min_n_ticks=1)
+        axes.margins(0.1)
+        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
 
 
 def add_tests(page: Page, tests: pd.DataFrame, what: str) -> None:

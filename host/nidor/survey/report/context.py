@@ -1,9 +1,10 @@
 """What came with each air type: other measurements, the wind, and where a vehicle was."""
 
-import numpy as np
+import math
 
-from nidor.pages.axes import joined
-from nidor.pages.charts import label_degrees
+import numpy as np
+from matplotlib.collections import LineCollection
+
 from nidor.pages.page import Page
 from nidor.survey.plots import wind
 from nidor.survey.report import drawing
@@ -48,12 +49,13 @@ def _origins(page: Page, survey: Survey) -> None:
 def _route(page: Page, survey: Survey) -> None:
     air_map, colours = survey.air_map, drawing.type_colours(survey.air_map)
     # The rarest types go on top, or repeated trips would bury them.
-    order = np.argsort(-survey.type_rows, kind="stable")
+    legs = sorted(survey.route, key=lambda leg: -survey.type_rows[leg.air_type])
+    shades, lines = [colours[leg.air_type] for leg in legs], [leg.points for leg in legs]
+    longitude, latitude = np.transpose([line[0] for line in lines])
     caption = "Where each air type was met. A map viewer shows route.geojson over the streets."
     with page.plot(caption, 9, 5.1, drawing.type_legend(air_map, described=True)) as axes:
-        for index in order:
-            if lines := [leg.points for leg in survey.route if leg.air_type == index]:
-                axes.lines(*joined(lines), colours[index], 1.6)
-                longitude, latitude = np.transpose([line[0] for line in lines])
-                axes.dots(longitude, latitude, colours[index], 2.8)
-        label_degrees(axes, 0.55)
+        axes.add_collection(LineCollection(lines, colors=shades, linewidths=1.6, rasterized=True))
+        axes.scatter(longitude, latitude, 8, shades, linewidths=0, rasterized=True, zorder=3)
+        narrowing = max(math.cos(math.radians(latitude.mean())), 0.05)
+        axes.set_aspect(1 / narrowing, adjustable="datalim")
+        axes.set(xlabel="longitude", ylabel="latitude")

@@ -6,12 +6,13 @@ from contextlib import AbstractContextManager
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba_array
 
 from nidor.pages import charts
-from nidor.pages.axes import Axes
-from nidor.pages.colours import INK, Ramp, colour, paler, ramp_colours
 from nidor.pages.labels import titles
-from nidor.pages.page import Page, Swatch, number, swatches
+from nidor.pages.page import INK, Page, Swatch, colour, number, swatches
 from nidor.som.hexagons import cell_points, draw_map, map_aspect
 from nidor.survey.air_map import AirMap, numbered_names
 from nidor.survey.coverage import Coverage
@@ -60,14 +61,22 @@ def map_panels(
     )
 
 
-def draw_plane(
-    axes: Axes, air_map: AirMap, values: np.ndarray, ramp: Ramp, labels: int = 5
-) -> None:
+def draw_plane(axes: Axes, air_map: AirMap, values: np.ndarray, cmap: str) -> None:
     """Coloured by rank, so that a few extreme cells do not leave the rest one colour."""
     ranks = pd.Series(values).rank(pct=True).to_numpy()
-    draw_map(axes, air_map.som.grid_, ramp_colours(ramp, ranks))
-    quantiles = np.nanquantile(values, np.linspace(0, 1, labels))
-    charts.draw_scale(axes, ramp, list(map(number, quantiles)))
+    draw_map(axes, air_map.som.grid_, array=ranks, cmap=cmap, clim=(0, 1))
+    charts.draw_scale(
+        axes,
+        cmap,
+        list(
+            map(
+                number,
+                np.nanquantile(
+                    values, np.linspace(0, 1, 5 if axes.get_position().width > 0.25 else 3)
+                ),
+            )
+        ),
+    )
 
 
 def draw_borders(axes: Axes, air_map: AirMap, shade: str = INK) -> None:
@@ -75,12 +84,13 @@ def draw_borders(axes: Axes, air_map: AirMap, shade: str = INK) -> None:
     grid, types = air_map.som.grid_, air_map.cell_types
     first, second = cell_points(grid)[grid.edges[np.diff(types[grid.edges])[:, 0] != 0]].T
     ends = ((first + second) / 2)[:, None] + np.outer(second - first, [1j, -1j]) / math.sqrt(12)
-    axes.lines(ends.real, ends.imag, shade, 0.6)
+    lines = list(np.stack([ends.real, ends.imag], axis=-1))
+    axes.add_collection(LineCollection(lines, colors=shade, linewidths=0.6, rasterized=True))
 
 
 def draw_types(axes: Axes, air_map: AirMap, strength: float = 1.0) -> None:
-    shades = [paler(shade, strength) for shade in type_colours(air_map)]
-    draw_map(axes, air_map.som.grid_, [shades[index] for index in air_map.cell_types])
+    shades = 1 - strength * (1 - to_rgba_array(type_colours(air_map)))
+    draw_map(axes, air_map.som.grid_, facecolors=shades[air_map.cell_types])
 
 
 def draw_hits(axes: Axes, air_map: AirMap, hits: np.ndarray) -> None:
@@ -88,7 +98,7 @@ def draw_hits(axes: Axes, air_map: AirMap, hits: np.ndarray) -> None:
     draw_types(axes, air_map, 0.3)
     full = np.quantile(hits[hits > 0], 0.99) if hits.any() else 1
     size = np.sqrt(np.minimum(hits / full, 1))
-    draw_map(axes, air_map.som.grid_, INK, size)
+    draw_map(axes, air_map.som.grid_, size, facecolors=INK, linewidths=0)
 
 
 def full_bar(coverages: Sequence[Coverage]) -> tuple[float, str]:

@@ -1,12 +1,11 @@
 """Episodes: when the air was like nothing on the map."""
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from nidor.core.wording import counted
-from nidor.pages.axes import DASHED, EDGE, EDGES, Axes
 from nidor.pages.charts import short
-from nidor.pages.colours import colour
-from nidor.pages.page import Page, number
+from nidor.pages.page import Page, colour, number
 from nidor.survey.observations import Site, duration_text
 from nidor.survey.plots.time_axis import envelope, label_time, on_axis
 from nidor.survey.report import drawing
@@ -60,21 +59,21 @@ def _errors(page: Page, survey: Survey) -> None:
         "The greatest distance from the map at each time (the quantization error). Above the "
         "dashed line is an episode, and the numbers are those of the table."
     )
-    with page.panels(caption, len(sites), 1, 1, margin_in=0.9, share_x=True, share_y=True) as stack:
+    with page.panels(caption, len(sites), 1, 1, margin_in=0.9, sharex=True, sharey=True) as stack:
         for axes, site in zip(stack, sites, strict=True):
             distances = np.where(survey.sound[site.rows], survey.distances[site.rows], np.nan)
             when, *_, worst = envelope(
                 observations, site, observations.seconds[site.rows], distances
             )
             shades = np.where(worst > fence, drawing.ALARM, colour(5))
-            axes.vlines(when, 0, worst, shades.tolist(), 0.9)
-            axes.hlines(fence, *EDGES, drawing.ALARM, 0.7, DASHED)
-            if len(sites) > 1:
-                axes.text(-EDGE, EDGE, short(site.name, 80), across="start", down="bottom")
+            axes.vlines(when, 0, worst, list(shades), linewidth=0.9, rasterized=True)
+            axes.axhline(fence, color=drawing.ALARM, linestyle="--", linewidth=0.7)
+            axes.set_title(short(site.name, 80) * (len(sites) > 1), loc="left", size=9)
+            axes.set_ylabel("s.d.")
             _number_peaks(axes, survey, site)
-        stack[0].x.margin = 0.01
-        stack[0].y.set(label="s.d.", start=0, margin=0.2, bins=4)
-        label_time(stack, observations)
+            axes.margins(x=0.01, y=0.2)
+        stack[0].set_ylim(bottom=0)
+        label_time(stack[-1], observations)
 
 
 def _number_peaks(axes: Axes, survey: Survey, site: Site) -> None:
@@ -84,4 +83,4 @@ def _number_peaks(axes: Axes, survey: Survey, site: Site) -> None:
         when = on_axis(observations, observations.seconds[episode.peak_row])
         if episode.site == site.name and np.abs(when - taken).min() > room:
             taken.append(when)
-            axes.text(when, episode.peak_error, str(rank), down="bottom", size=8)
+            axes.text(when, episode.peak_error, str(rank), ha="center", va="bottom", size=8)

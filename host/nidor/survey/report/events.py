@@ -2,11 +2,10 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from nidor.pages import charts
-from nidor.pages.axes import Axes
-from nidor.pages.colours import INK, colour
-from nidor.pages.page import Page, number, swatches
+from nidor.pages.page import INK, Page, colour, number, swatches
 from nidor.survey.events import PER_HOURS, EventRates
 from nidor.survey.report.drawing import MOST_SITES
 from nidor.survey.result import Survey
@@ -74,12 +73,12 @@ def _by_hour_and_wind(page: Page, survey: Survey, events: EventRates, site: str)
     with page.panels(caption, len(tables), 1, 1.9) as panels:
         for axes, (label, table) in zip(panels, tables.items(), strict=True):
             _draw_rates(axes, table)
-            axes.x.label, axes.y.label = label, f"events in {PER_HOURS} hours"
+            axes.set(xlabel=label, ylabel=f"events in {PER_HOURS} hours")
 
 
 def _draw_rates(axes: Axes, table: pd.DataFrame) -> None:
     places = np.arange(len(table))
     charts.draw_bars(axes, places, 0, table["rate"].fillna(0), colour(5))
-    axes.vlines(places, table["low"], table["high"], INK, 0.8)
-    axes.x.name(list(table["group"]), start=-0.6, end=len(table) - 0.4, size=8)
-    axes.y.span(0, 2 * table["rate"].max() or 1, bins=5)
+    axes.vlines(places, table["low"], table["high"], color=INK, linewidth=0.8, zorder=3)
+    axes.set(xlim=(-0.6, len(table) - 0.4), ylim=(0, 2 * table["rate"].max() or 1))
+    axes.set_xticks(places, table["group"], size=8)

@@ -1,13 +1,12 @@
 """The report's first section: when there is data, and whether it can be trusted."""
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from nidor.core.wording import counted
 from nidor.pages import charts
-from nidor.pages.axes import EDGE, EDGES, Axes
-from nidor.pages.colours import INK, NO_DATA, colour
 from nidor.pages.labels import short_names, titles
-from nidor.pages.page import Page, Swatch
+from nidor.pages.page import INK, NO_DATA, Page, Swatch, colour
 from nidor.survey import health
 from nidor.survey.coverage import covered_share
 from nidor.survey.failures import Failure
@@ -57,16 +56,16 @@ def _coverage(page: Page, survey: Survey) -> None:
     caption = f"The share of the time with readings. Gaps are never filled in.{scale}"
     legend = list(map(Swatch, [*colours, NO_DATA], ["readings", "left out", "no data"]))
     with page.plot(caption, 9, 0.8 + 0.35 * len(shown), legend) as axes:
-        axes.rectangles(-EDGE, EDGE, -EDGE, EDGE, NO_DATA)
+        axes.set_facecolor(NO_DATA)
         for row, coverage in enumerate(shown):
             shares = np.column_stack([coverage.shares[:, :-1].sum(axis=1), coverage.shares[:, -1]])
             image = charts.share_image(shares / full, colours)
             draw_periods(axes, observations, image, coverage.start_s, coverage.period_s, -120 * row)
         limits_s = [(c.start_s, c.starts_s[-1] + c.period_s) for c in shown]
-        axes.x.span(*on_axis(observations, [np.min(limits_s), np.max(limits_s)]))
-        axes.y.span(120 - 120 * len(shown), 100)
-        axes.y.mark(50 - 120 * np.arange(len(shown)), short_names(c.site.name for c in shown))
-        label_time([axes], observations)
+        axes.set_xlim(*on_axis(observations, [np.min(limits_s), np.max(limits_s)]))
+        axes.set_ylim(120 - 120 * len(shown), 100)
+        axes.set_yticks(50 - 120 * np.arange(len(shown)), short_names(c.site.name for c in shown))
+        label_time(axes, observations)
     rows = []
     for coverage in shown:
         site, lengths_s = coverage.site, np.diff(coverage.gaps_s).ravel()
@@ -111,31 +110,33 @@ def _readings(page: Page, survey: Survey, site: Site) -> None:
     caption = f"The readings at {site.name}: their mean as a line and their range as a band."
     if failures:
         caption += " A failure is shaded red, and a doubt amber."
-    with page.panels(caption, len(shown), 1, 0.52, margin_in=0.6, share_x=True) as stack:
+    with page.panels(caption, len(shown), 1, 0.52, margin_in=0.6, sharex=True) as stack:
         for axes, index in zip(stack, shown, strict=True):
             _draw_curve(axes, observations, site, index)
             for failure in failures:
                 if failure.whole or index in failure.sensors:
-                    left, right = on_axis(observations, [failure.start_s, failure.end_s])
+                    ends = on_axis(observations, [failure.start_s, failure.end_s])
                     shade = _DOUBT if failure.doubtful else ALARM
-                    axes.rectangles(left, right, *EDGES, shade, 0.18)
-        label_time(stack, observations)
+                    axes.axvspan(*ends, color=shade, alpha=0.18, linewidth=0)
+        label_time(stack[-1], observations)
+        stack[0].figure.align_ylabels()
 
 
 def _draw_curve(axes: Axes, observations: Observations, site: Site, index: int) -> None:
     seconds, values = observations.seconds[site.rows], observations.values[site.rows, index]
     when, least, mean, most = envelope(observations, site, seconds, values)
-    axes.band(when, least, most, colour(0), 0.5)
+    axes.fill_between(when, least, most, color=colour(0), alpha=0.5, linewidth=0)
     beside_gap = np.flatnonzero(np.isnan(np.roll(mean, 1)) & np.isnan(np.roll(mean, -1)))
-    axes.lines(when, mean, INK, 0.6)
-    axes.dots(when[beside_gap], mean[beside_gap], INK, 1.8)
+    axes.plot(when, mean, ".-", color=INK, linewidth=0.6, markersize=1.5, markevery=beside_gap)
     if np.isfinite(mean).any():  # One wild reading must not flatten the curve.
         low, high = np.nanquantile(least, 0.01), np.nanquantile(most, 0.99)
         if high > low:
-            axes.y.span(low - 0.1 * (high - low), high + 0.1 * (high - low))
-    axes.y.set(label=titles(observations.variables, 18)[index], level_label=True, bins=2, size=7)
-    axes.x.include(on_axis(observations, seconds[[0, -1]]))
-    axes.x.margin = 0.005
+            axes.set_ylim(low - 0.1 * (high - low), high + 0.1 * (high - low))
+    axes.set_ylabel(titles(observations.variables, 18)[index], rotation=0, ha="right", va="center")
+    axes.locator_params(axis="y", nbins=2)
+    axes.tick_params(axis="y", labelsize=7)
+    axes.dataLim.intervalx = on_axis(observations, seconds[[0, -1]])
+    axes.margins(x=0.005)
 
 
 def _projection(page: Page, survey: Survey, failure: Failure) -> None:

@@ -3,13 +3,12 @@
 import calendar
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from nidor.core.errors import Option
 from nidor.pages import charts
-from nidor.pages.axes import EDGE, EDGES, Axes
-from nidor.pages.colours import INK, NO_DATA, YELLOW_TO_RED, colour, ramp_colours
 from nidor.pages.labels import short_names
-from nidor.pages.page import Page, Swatch
+from nidor.pages.page import INK, NO_DATA, Page, Swatch, colour
 from nidor.som import hexagons
 from nidor.survey.coverage import Coverage
 from nidor.survey.cycles import phases_of
@@ -74,8 +73,8 @@ def _shares(page: Page, survey: Survey, coverage: Coverage) -> None:
             _draw_years(axes, coverage, image, years, shown)
         else:
             draw_periods(axes, observations, image, coverage.start_s, coverage.period_s)
-            label_time([axes], observations)
-            axes.y.label = "% of a full bar" if scaled else "% of the time"
+            label_time(axes, observations)
+            axes.set_ylabel("% of a full bar" if scaled else "% of the time")
 
 
 def _draw_years(
@@ -85,11 +84,9 @@ def _draw_years(
         starts_s = coverage.starts_s[years == year] - year.astype("datetime64[s]").astype(float)
         left, right = starts_s[0] / DAY_S, (starts_s[-1] + coverage.period_s) / DAY_S
         charts.draw_shares(axes, image[:, years == year], left, right, -112 * row)
-    axes.y.span(112 - 112 * len(shown), 100, line=False)
-    axes.y.mark(50 - 112 * np.arange(len(shown)), shown)
-    axes.x.mark(_MONTH_STARTS, [""] * 12, start=0, end=366)
-    for start, month in zip(_MONTH_STARTS, calendar.month_abbr[1:], strict=True):
-        axes.text(start, -EDGE, month, 0, 6, across="start", down="top")
+    axes.set(xlim=(0, 366), ylim=(112 - 112 * len(shown), 100), frame_on=False)
+    axes.set_yticks(50 - 112 * np.arange(len(shown)), list(map(str, shown)))
+    axes.set_xticks(_MONTH_STARTS, calendar.month_abbr[1:], ha="left")
 
 
 def _by_site(page: Page, survey: Survey) -> None:
@@ -117,16 +114,16 @@ def _rhythms(page: Page, survey: Survey) -> None:
     caption = f"Each type's share of the rows by {', '.join(phases)}{pooled}."
     legend, width_in = drawing.type_legend(air_map), min(9, 4.5 * len(phases))
     with page.panels(
-        caption, len(phases), 3, 2.1, width_in=width_in, legend=legend, share_y=True
+        caption, len(phases), 3, 2.1, width_in=width_in, legend=legend, sharey=True
     ) as grid:
         for axes, (name, phase) in zip(grid, phases.items(), strict=True):
             bins, ticks = phase * count + survey.types[survey.sample], labels[name]
             counts = np.bincount(bins, minlength=len(ticks) * count).reshape(-1, count)
             shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
             charts.draw_shares(axes, charts.share_image(shares, colours), -0.5, len(ticks) - 0.5)
-            axes.x.mark([i for i, tick in enumerate(ticks) if tick], filter(None, ticks))
-            axes.x.label = f"hour of the day{zone}" if name == "hour" else name
-        grid[0].y.label = "% of rows"
+            axes.set_xticks([i for i, tick in enumerate(ticks) if tick], list(filter(None, ticks)))
+            axes.set_xlabel(f"hour of the day{zone}" if name == "hour" else name)
+        grid[0].set_ylabel("% of rows")
 
 
 def _row_to_show(survey: Survey, moment_s: float) -> int:
@@ -155,23 +152,25 @@ def _trajectory(page: Page, survey: Survey, row: int) -> None:
     seconds = observations.seconds[rows]
     hours = (observations.wall_s(seconds) - seconds[0] // DAY_S * DAY_S) / HOUR_S
     points = hexagons.cell_points(air_map.som.grid_)[survey.cells[rows]]
+    path = np.column_stack([points.real, points.imag])
     page.subsection("One day on the map")
     caption = (
         f"Left: the air at {site.name} moves across the map from {observations.stamp(seconds[0])} "
         f"to {observations.stamp(seconds[-1])}. Right: the single row at "
-        f"{observations.stamp(observations.seconds[row])} (the star) as dots, and its cell as bars."
+        f"{observations.stamp(observations.seconds[row])} (the star) beside its cell."
     )
     height_in = max(2.8, 1 + 5.4 * hexagons.map_aspect(air_map.som.grid_))
-    with page.panels(caption, 2, 2, min(height_in, 5), widths=[2.6, 1]) as (axes, profile):
+    with page.figure(caption, height_in=min(height_in, 5)) as figure:
+        axes, profile = figure.subplots(1, 2, width_ratios=[2.3, 1])
         drawing.draw_types(axes, air_map, 0.45)
-        axes.lines(points.real, points.imag, INK, 0.7)
-        shades = ramp_colours(YELLOW_TO_RED, (hours - hours.min()) / (np.ptp(hours) or 1))
-        axes.dots(points.real, points.imag, shades, 5.5, edge=INK)
+        axes.plot(*path.T, color=INK, linewidth=0.7)
+        dots = axes.scatter(
+            *path.T, c=hours, s=24, cmap="magma", edgecolors="white", linewidths=0.5, zorder=3
+        )
         star = hexagons.cell_points(air_map.som.grid_)[survey.cells[row]]
-        axes.dots(star.real, star.imag, "white", 15, "star", edge=INK)
-        ticks = np.linspace(hours.min(), hours.max(), 5)
-        charts.draw_scale(axes, YELLOW_TO_RED, [f"{hour:.1f}" for hour in ticks])
-        axes.x.label = "hour of the day" if observations.dated else "hours into that day"
+        axes.plot(star.real, star.imag, "*", color="white", mec=INK, markersize=14, zorder=4)
+        label = "hour of the day" if observations.dated else "hours into that day"
+        figure.colorbar(dots, location="bottom", shrink=0.6, aspect=30, pad=0.02, label=label)
         _draw_row(profile, survey, row)
 
 
@@ -181,7 +180,12 @@ def _draw_row(axes: Axes, survey: Survey, row: int) -> None:
     places, shown = np.arange(len(names)), slice(len(names))
     shade = colour(air_map.cell_types[cell])
     scores = air_map.scores(survey.observations.values[[row]])[0]
-    charts.draw_rows(axes, short_names(names, 20), air_map.som.prototypes_[cell, shown], shade)
-    axes.dots(scores[shown], places, INK, 5)
-    axes.vlines(0, *EDGES, INK, 0.6)
-    axes.x.set(label="s.d. from the mean", bins=4)
+    axes.barh(places, air_map.som.prototypes_[cell, shown], color=shade, label="its cell")
+    axes.plot(scores[shown], places, "o", c=INK, ms=4, label="the row")
+    axes.axvline(0, color=INK, linewidth=0.6)
+    axes.set_yticks(places, short_names(names, 20))
+    axes.locator_params(axis="x", nbins=4)
+    axes.set(xlabel="s.d. from the mean", ylim=(len(names) - 0.4, -0.6))
+    axes.legend(
+        loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, columnspacing=0.8, handlelength=1
+    )

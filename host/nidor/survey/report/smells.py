@@ -1,12 +1,14 @@
 """For a field log: what the unit smelled, how often, when and where."""
 
+import math
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from nidor.field.smells import when
-from nidor.pages.charts import label_degrees, short
-from nidor.pages.colours import FAINT
-from nidor.pages.page import Page, Swatch
+from nidor.pages.charts import short
+from nidor.pages.page import FAINT, Page, Swatch
 from nidor.survey.field_log import FieldLog
 from nidor.survey.observations import duration_text
 from nidor.survey.plots.time_axis import label_time, on_axis
@@ -46,11 +48,15 @@ def _when(page: Page, log: FieldLog, shades: dict[str, str]) -> None:
             starts, ends = (
                 on_axis(log.observations, own[n].to_numpy()) for n in ("start_s", "end_s")
             )
-            axes.hlines(lane, starts, ends, shades[one.smell], 9)
-            axes.vlines(starts, lane - 0.35, lane + 0.35, shades[one.smell], 1)
-        axes.x.include(on_axis(log.observations, log.observations.campaigns_s))
-        axes.y.name([short(one.smell) for one in lanes], start=len(lanes) - 0.4, end=-0.6)
-        label_time([axes], log.observations)
+            style: dict[str, Any] = {"color": shades[one.smell], "rasterized": True}
+            axes.hlines(np.full(len(own), lane), starts, ends, linewidth=9, **style)
+            axes.vlines(starts, lane - 0.35, lane + 0.35, linewidth=1, **style)
+        whole = on_axis(log.observations, log.observations.campaigns_s).ravel()
+        axes.update_datalim(np.column_stack([whole, np.zeros_like(whole)]))
+        axes.autoscale_view()
+        axes.set_yticks(range(len(lanes)), [short(one.smell) for one in lanes])
+        axes.set_ylim(len(lanes) - 0.4, -0.6)
+        label_time(axes, log.observations)
 
 
 def _where(page: Page, log: FieldLog, shades: dict[str, str]) -> None:
@@ -65,10 +71,12 @@ def _where(page: Page, log: FieldLog, shades: dict[str, str]) -> None:
     legend = [Swatch(shades[name], short(name)) for name in met["smell"].unique()[:_MOST_LANES]]
     caption = "Where each smell was met. A map viewer shows smells.geojson over the streets."
     with page.plot(caption, 9, 4.5, legend) as axes:
-        axes.dots(passed[:, 0], passed[:, 1], FAINT, 2.5)
+        axes.scatter(passed[:, 0], passed[:, 1], 6, FAINT, linewidths=0, rasterized=True)
         colours = met["smell"].map(shades).tolist()
-        axes.dots(met["longitude"], met["latitude"], colours, 7, edge="white")
-        label_degrees(axes, 0.48)
+        axes.scatter(met["longitude"], met["latitude"], 45, colours, ec="white", rasterized=True)
+        narrowing = max(math.cos(math.radians(met["latitude"].mean())), 0.05)
+        axes.set_aspect(1 / narrowing, adjustable="datalim")
+        axes.set(xlabel="longitude", ylabel="latitude")
 
 
 def _unknown(page: Page, log: FieldLog) -> None:

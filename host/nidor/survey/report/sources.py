@@ -3,7 +3,6 @@
 import numpy as np
 
 from nidor.pages.charts import across_for, draw_scale
-from nidor.pages.colours import PURPLES, ramp_colours
 from nidor.pages.page import Page, number
 from nidor.som import hexagons
 from nidor.survey.plots.series import add_cycles, add_series
@@ -42,8 +41,10 @@ def add_sources(page: Page, survey: Survey, factors: Apportionment) -> None:
     ) as panels:
         for axes, strength in zip(panels, strengths.T, strict=True):
             top = np.nanquantile(strength, 0.98)
-            hexagons.draw_map(axes, air_map.som.grid_, ramp_colours(PURPLES, strength / (top or 1)))
-            draw_scale(axes, PURPLES, ["0", number(top / 2), f"{number(top)}+"])
+            hexagons.draw_map(
+                axes, air_map.som.grid_, array=strength, cmap="Purples", clim=(0, top)
+            )
+            draw_scale(axes, "Purples", ["0", number(top / 2), f"{number(top)}+"])
             drawing.draw_borders(axes, air_map)
     caption = "Each factor's share of each variable. A line holds 90% of the bootstrap refits."
     add_profiles(page, factors, caption, [drawing.FACTOR] * len(names), amounts=False)

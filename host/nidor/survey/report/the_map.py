@@ -3,7 +3,6 @@
 import numpy as np
 
 from nidor.pages.charts import across_for
-from nidor.pages.colours import ORANGES, YELLOW_TO_BLUE
 from nidor.pages.page import Page, number
 from nidor.som.sizing import FittedMap
 from nidor.survey.report import drawing
@@ -36,7 +35,7 @@ def _planes(page: Page, survey: Survey) -> None:
     labels = drawing.variable_titles(survey.observations, names, max(across, 3))
     with drawing.map_panels(page, caption, air_map, labels, across, scales=True) as planes:
         for axes, values in zip(planes, air_map.codebook.T, strict=False):
-            drawing.draw_plane(axes, air_map, values, YELLOW_TO_BLUE, 5 if across < 4 else 3)
+            drawing.draw_plane(axes, air_map, values, "YlGnBu")
 
 
 def _structure(page: Page, survey: Survey) -> None:
@@ -60,7 +59,7 @@ def _structure(page: Page, survey: Survey) -> None:
         loose,
     ):
         for axes, values in ((ridges, som.u_matrix()), (loose, errors)):
-            drawing.draw_plane(axes, air_map, values, ORANGES)
+            drawing.draw_plane(axes, air_map, values, "Oranges")
             drawing.draw_borders(axes, air_map)
         drawing.draw_hits(crowd, air_map, survey.hits)
 

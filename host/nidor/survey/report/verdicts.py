@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.dates import date2num
 
 from nidor.core.wording import counted
 from nidor.field import smells
 from nidor.pages import charts
-from nidor.pages.axes import Axes
-from nidor.pages.colours import FAINT, colour
-from nidor.pages.page import Page, Swatch
+from nidor.pages.page import FAINT, Page, Swatch, colour
 from nidor.survey.field_log import FieldLog
 from nidor.survey.observations import HOUR_S, duration_text
 from nidor.survey.report import drawing
@@ -83,10 +83,10 @@ def _by_day(page: Page, log: FieldLog) -> None:
     undated = log.outcomes.count() - days.to_numpy().sum()
     caption = f"Verdicts by day ({log.zone})." + f" {undated:,} more have no date." * bool(undated)
     with page.plot(caption, 9, 2.7, _legend(days)) as axes:
-        places = np.array(days.index, "datetime64[D]").astype(float)
+        places = date2num(days.index)
         _stack(axes, places, days)
-        axes.x.span(places[0] - 2, places[-1] + 2, locate=charts.date_ticks)
-        axes.y.label = "records"
+        axes.set(ylabel="records", xlim=(places[0] - 2, places[-1] + 2))
+        charts.label_dates(axes)
 
 
 def _by_load(page: Page, log: FieldLog) -> None:
@@ -100,8 +100,8 @@ def _by_load(page: Page, log: FieldLog) -> None:
     ) as axes:
         _stack(axes, np.arange(len(loads)), 100 * loads.div(totals, axis=0))
         labels = [f"{band}\n{counted(count, 'record')}" for band, count in totals.items()]
-        axes.x.name(labels, label="engine load")
-        axes.y.label = "% of records"
+        axes.set_xticks(range(len(loads)), labels)
+        axes.set(ylabel="% of records", xlabel="engine load")
 
 
 def _by_trip(page: Page, log: FieldLog) -> None:
@@ -109,14 +109,15 @@ def _by_trip(page: Page, log: FieldLog) -> None:
     numbers, judged = np.arange(len(log.trips))[-len(trips) :] + 1, bool(counts.to_numpy().any())
     caption = "Each trip's length, with its warm-up in orange" + ", and its verdicts" * judged + "."
     legend = _legend(counts) if judged else []
-    with page.panels(caption, 1 + judged, 1, 1.8, legend=legend, share_x=True) as stack:
-        charts.draw_bars(stack[0], numbers, 0, trips["duration_s"] / 60, FAINT, 0.85)
-        charts.draw_bars(stack[0], numbers, 0, trips["warm_up_s"] / 60, colour(2), 0.85)
-        stack[0].y.set(label="minutes", start=0)
-        stack[0].x.set(label="trip", integer=True, bins=10)
+    with page.panels(caption, 1 + judged, 1, 1.8, legend=legend, sharex=True) as stack:
+        stack[0].bar(numbers, trips["duration_s"] / 60, 0.85, color=FAINT)
+        stack[0].bar(numbers, trips["warm_up_s"] / 60, 0.85, color=colour(2))
+        stack[0].set_ylabel("minutes")
+        stack[-1].set_xlabel("trip")
+        stack[-1].locator_params(axis="x", integer=True, min_n_ticks=1)
         if judged:
             _stack(stack[1], numbers, counts)
-            stack[1].y.label = "records"
+            stack[1].set_ylabel("records")
     starts = log.local(trips["start"]).dt.strftime("%Y-%m-%d %H:%M").fillna("unknown")
     lengths = (map(duration_text, trips[name]) for name in ("duration_s", "warm_up_s"))
     rows = zip(numbers, starts, *lengths, *counts.to_numpy().T, strict=True)
