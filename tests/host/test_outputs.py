@@ -4,6 +4,7 @@ Commands are slow, so each runs once. Its last step, in which its files take the
 played again for each thing that can go wrong.
 """
 
+import inspect
 import os
 import re
 import tarfile
@@ -179,7 +180,7 @@ def test_every_command_with_an_output_is_rehearsed():
     writers = {
         name
         for name, function in functions.items()
-        if "output" in (parameter.name for parameter in api.parameters(function))
+        if inspect.isfunction(function) and "output" in inspect.signature(function).parameters
     }
     assert writers <= {*COMMANDS, "record"}
 
