@@ -11,7 +11,8 @@ from nidor.field.smells import Smelled, encounters_in, smelled_in
 from nidor.field.store import FieldStore
 
 _ADVICE = {
-    "dead pump": "No sample reached the sensors. Check the pump, the valve and the tubes.",
+    "dead pump": "No sample moved the sensors. Unless the air was clean, check the pump, the valve "
+    "and the tubes.",
     "no dynamics": "The whole array stopped responding. Check the heaters and the inlet.",
     "recalibrate": "The sensors have drifted from the training data. Run `nidor calibrate`.",
     "unsettled": "The baseline had not settled after 30 minutes, so there were no verdicts.",
