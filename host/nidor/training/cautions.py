@@ -1,6 +1,7 @@
 """What a user should know before trusting a model, in plain words."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -179,4 +180,4 @@ def _about_accuracy(result: TrainingResult) -> Iterator[str]:
 
 def _about_board(result: TrainingResult) -> Iterator[str]:
     if result.misfit:
-        yield f"This model cannot be built for {result.recipe.board}. {result.misfit}"
+        yield f"This model cannot be built for {Path(result.recipe.board).name}. {result.misfit}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +38,8 @@ def train_on(
     deployed = deployed or next(filter(None, (store.deployed_model() for store in stores)), None)
     recipe = recipe or Recipe()
     batches, notes = _gather(datasets, stores, deployed, recipe.mode)
+    for path in labs:  # They go in the report, which is shared, so they hold no path.
+        notes = [note.replace(f"{path}: ", f"{Path(path).absolute().name}: ") for note in notes]
     traces, holders = join(batches), np.repeat([*labs, *logs], list(map(len, batches)))
     if recipe.mode and (recipe.mode == "steady") != traces.spec.steady:
         found = "steady" if traces.spec.steady else "timed"
