@@ -70,10 +70,21 @@ def test_a_folder_is_settled_imported_edited_and_trained(page, studio, tmp_path)
     page.get_by_label("Class", exact=True).fill(HOSTILE)
     click(page, "Save")
     expect(page.get_by_role("cell", name=HOSTILE)).to_be_visible()
+
+    # What is ticked and typed outlasts a change from outside.
+    page.get_by_role("row", name="lime-1").get_by_role("checkbox").click()
+    page.get_by_label("Name for 1 recording").fill("lem")
+    page.get_by_label("Group", exact=True).fill("Tues")
     api.label(lab, with_label="mint", set=HOSTILE)
     expect(page.get_by_role("cell", name=HOSTILE)).to_have_count(4)
+    expect(page.get_by_role("row", name="lime-1").get_by_role("checkbox")).to_be_checked()
+    expect(page.get_by_label("Name for 1 recording")).to_have_value("lem")
+    expect(page.get_by_label("Group", exact=True)).to_have_value("Tues")
+    click(page, "Exclude these")
+    expect(page.get_by_text("1 excluded")).to_be_visible()
 
-    api.train(lab, output=model)
+    assert "lab: left out 1 excluded recording." in api.train(lab, output=model).warnings
+    assert str(studio.folder) not in model.with_suffix(".html").read_text() + model.read_text()
     before = model.read_bytes()
     visit(page, "/train")
     expect(page.locator(".confusion .swatch").first).to_have_text(HOSTILE)

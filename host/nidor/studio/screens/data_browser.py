@@ -2,6 +2,7 @@
 
 import asyncio
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,8 @@ class View:
         self.group: str | None = None
         self.sensor: str | None = None
         self.opened: str | None = None
+        self.ticked: set[str] = set()
+        self.typed: dict[tuple[str, str], Any] = {}  # Unsaved, by recording and field.
 
 
 class Browser:
@@ -48,6 +51,9 @@ class Browser:
         self.shown: list[Any] = []
         self._stored_at: list[int] | None = None
         self._drawing = asyncio.Lock()
+        # What the fields were built for. Building them again would take the keyboard's focus.
+        self._one_for: object = None
+        self._bulk_for: object = None
         self.problem = kit.Problem()
         with kit.columns():
             with kit.card():
@@ -76,7 +82,7 @@ class Browser:
         for key, cell in {"name": _NAME_CELL, "label": _CLASS_CELL, "note": _NOTE_CELL}.items():
             self.table.add_slot(f"body-cell-{key}", cell)
         self.table.on("rowClick", lambda event: self._open(event.args[1]["name"]), [[], ["name"]])
-        self.table.on_select(self._offer_bulk)
+        self.table.on_select(lambda: self._tick({row["name"] for row in self.table.selected}))
 
     async def _follow(self) -> None:
         """Show the folder anew when it changes, whether here, in another tab or by a command."""
@@ -113,6 +119,10 @@ class Browser:
         return {name: " ".join(reasons) for name, reasons in notes.items()}
 
     def _head(self, checking: bool) -> None:
+        async def take_back() -> None:
+            undo.disable()  # A double click would take back two.
+            await self._edit([], undo=True)
+
         entries, edits = self.listing.entries, self.listing.edits
         counts = {
             "suspect": len(self._notes()),
@@ -130,7 +140,7 @@ class Browser:
             if checking:
                 kit.hint("Checking…")
             ui.space()
-            undo = kit.button("Undo", partial(self._edit, [], undo=True), "undo")
+            undo = kit.button("Undo", take_back, "undo")
             undo.enabled = bool(edits)
             if edits:
                 kit.hint(f"Last edit: {edits[-1]}").classes("w-full text-right")
@@ -184,8 +194,7 @@ class Browser:
             | {"excluded": e.excluded, "note": _excluded(e) or notes.get(e.name, "")}
             for e in self.shown
         ]
-        self.table.selected = []
-        self._offer_bulk()
+        self._tick(view.ticked)
         await self._draw()
 
     async def _open(self, name: str) -> None:
@@ -207,8 +216,13 @@ class Browser:
             with self.problem.caught():
                 (curve,) = await asyncio.to_thread(read, [entry.name], first)
                 curves = await asyncio.to_thread(read, names, [sensor])
-                with self.one.clear():
-                    self._show_one(entry, curve)
+                if self._one_for != (now := (entry, curve.onset_s, self._known("label"))):
+                    self._one_for = now
+                    with self.one.clear():
+                        self._show_one(entry, curve)
+                with self.note.clear():
+                    if note := _excluded(entry) or self._notes().get(entry.name):
+                        kit.notice(note, "info" if entry.excluded else "warning")
                 with self.many.clear():
                     with kit.row():
                         kit.text("Overlaid", tag="h2")
@@ -223,8 +237,11 @@ class Browser:
         await self._draw()
 
     def _show_one(self, entry: Any, curve: api.Curve) -> None:
+        def stay() -> None:
+            self.view.opened = entry.name  # Once mended or checked, it may not be the first.
+
         async def edit(**change: Any) -> None:
-            self.view.opened = entry.name  # Mended, it is no longer the first.
+            stay()
             await self._edit([entry.name], problem, **change)
 
         with kit.row():
@@ -232,8 +249,7 @@ class Browser:
             ui.space()
             words = "Include" if entry.excluded else "Exclude"
             kit.button(words, partial(edit, exclude=not entry.excluded))
-        if note := _excluded(entry) or self._notes().get(entry.name):
-            kit.notice(note, "info" if entry.excluded else "warning")
+        self.note = kit.stack()
         data_curves.single(curve, self.listing.unit, lambda onset_s: edit(onset=onset_s))
         with kit.row().classes("fields"):
             onset = ui.number("Onset", value=(was_s := round(curve.onset_s, 3)), suffix="s")
@@ -250,9 +266,29 @@ class Browser:
                     await edit(**new)
 
             kit.button("Save", save)
-        for field in (onset, label, group):
-            field.on("keydown.enter", save)
-        problem = kit.Problem({"onset": onset, "set": label, "set_group": group})
+        fields: dict[str, Any] = {"onset": onset, "set": label, "set_group": group}
+        for key, field in fields.items():
+            self._keep_typing(field, entry.name, key)
+            field.on_value_change(stay).on("keydown.enter", save)
+        problem = kit.Problem(fields)
+
+    def _keep_typing(self, field: Any, name: str, key: str) -> None:
+        def keep() -> None:
+            typed[name, key] = field.value
+            if field.value == stored:  # Or it would later pass for a change.
+                del typed[name, key]
+
+        typed, stored = self.view.typed, field.value
+        field.value = typed.get((name, key), stored)
+        field.on_value_change(keep)
+
+    def _tick(self, names: set[str]) -> None:
+        """Only rows that are shown, so that an edit reaches nothing unseen."""
+        self.table.selected = [row for row in self.table.rows if row["name"] in names]
+        self.view.ticked = {row["name"] for row in self.table.selected}
+        if self._bulk_for != (now := (self.view.ticked, len(self.shown))):
+            self._bulk_for = now
+            self._offer_bulk()
 
     def _offer_bulk(self) -> None:
         names = [row["name"] for row in self.table.selected]
@@ -261,6 +297,7 @@ class Browser:
                 kit.button(f"Select all {len(self.shown):,}", self._select_all).props("flat")
             if names:
                 words = ui.input(f"Name for {counted(len(names), 'recording')}")
+                self._keep_typing(words, "", "name")
                 for action, key in (("Set class", "set"), ("Set group", "set_group")):
                     button = kit.button(action, lambda k=key: self._edit(names, **{k: words.value}))
                     button.bind_enabled_from(words, "value", bool)
@@ -268,12 +305,16 @@ class Browser:
                 kit.button("Include these", partial(self._edit, names, exclude=False))
 
     def _select_all(self) -> None:
-        self.table.selected = list(self.table.rows)
-        self._offer_bulk()
+        self._tick({entry.name for entry in self.shown})
 
     async def _edit(self, names: list[str], at: kit.Problem | None = None, **change: Any) -> None:
         with (at or self.problem).caught():
             await asyncio.to_thread(api.label, self.project.path(self.dataset), names, **change)
+            for name, key in product(names, change):
+                self.view.typed.pop((name, key), None)
+            if names and not at:
+                self.view.typed.pop(("", "name"), None)
+                self._tick(set())
             self._stored_at = None
 
 

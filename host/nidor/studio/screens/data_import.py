@@ -125,7 +125,9 @@ def _show(studio: Studio, job: Job, running: bool) -> None:
                 again = (kit.button if reading else kit.primary)("Read again", lambda: read_again())
                 discard = kit.button("Discard", partial(_discard, studio))
             again.enabled = discard.enabled = not running
-            kit.Problem(form.fields).show(error)
+            output = studio.project.root / form.values.get("output", "")
+            blame = "output" if str(error).startswith(f"{output} ") else None
+            kit.Problem(form.fields).show(error, blame)
         with kit.card("How they were read", "Nothing is stored yet."):
             if running:
                 kit.progress(job)
