@@ -31,6 +31,10 @@ PALETTE = (
 _PLACES = {
     "flash": "“Flash” on the Unit screen",
     "doctor": "“Check the sensors” on the Unit screen",
+    "status": "“Read the status” on the Unit screen",
+    "sim": "“Try without hardware”",
+    "boards": "the Unit screen",
+    "label": "the Data or Field screen",
     "record": "the Record screen",
     "import": "the Data screen",
     "train": "“Train”",
@@ -38,7 +42,9 @@ _PLACES = {
     "pull": "“Pull the log” on the Field screen",
     "calibrate": "“Calibrate” on the Field screen",
 }
-_COMMAND = re.compile(r"`nidor ({0})\b[^`]*`|(?<=with )nidor ({0})\b".format("|".join(_PLACES)))
+_COMMAND = re.compile(
+    r"`nidor ({0})\b[^`]*`|(?:(?<=with )|(?<=run ))nidor ({0})\b".format("|".join(_PLACES))
+)
 GREY = "#7b8794"
 NO_CLASS = {"unknown": GREY, "too faint to name": "#c3ccd5", "fault": "#b3261e"}
 
@@ -232,7 +238,12 @@ def worded(words: str) -> str:
     """A message of the library, with files named from the folder and commands by their screens."""
     for folder in (DROPPED, ""):
         words = words.replace(str(_studio().project.root / folder / "_")[:-1], "")
-    return _COMMAND.sub(lambda found: _PLACES[found[1] or found[2]], words)
+    return _COMMAND.sub(_place, words)
+
+
+def _place(command: re.Match[str]) -> str:
+    place, before = _PLACES[command[1] or command[2]], command.string[: command.start()]
+    return place[0].upper() + place[1:] if before[-2:] in ("", ". ") else place
 
 
 def options_of(error: Exception | None) -> list[str]:

@@ -64,7 +64,10 @@ def test_a_unit_learns_a_smell_from_the_road(studio, page):
     expect(page.locator(".screen")).to_contain_text("petrol")
     until_new(page, "verified and running", lambda: click(page, "Flash"))
 
-    go(page, "Field")
+    page.get_by_role("button", name="of petrol taken for").first.click()
+    record = page.get_by_role("dialog").get_by_role("cell").first.inner_text()
+    choose(page, "Open a record in field", record)
+    expect(page.get_by_role("heading", name=f"Record {record}", exact=True)).to_be_visible()
     click(page, "Use named records")
     expect(page.get_by_text("The unit is calibrated")).to_be_visible()
     drive_and_pull(page, "1 hour")

@@ -30,8 +30,11 @@ def show(studio: Studio) -> None:
     with kit.title("Train", "Make a model, and see how it does on groups that it never saw."):
         models = kit.seldom(lambda: (project.models(), project.model), quick)
         kit.watch(models, partial(_model_choice, project)).classes("w-auto")
-    if project.name(project.dataset) in project.datasets():
-        start = _controls(studio)
+    has_lab, labelled = project.name(project.dataset) in project.datasets(), 0
+    if project.name(project.field) in project.fields():
+        labelled = sum(api.label(project.field, history=True).tally.labels.values())
+    if has_lab or labelled:
+        start = _controls(studio, has_lab, labelled)
     elif not project.models():
         advice = "Training needs a few recordings of each of two smells or more."
         with kit.card(), kit.empty("model_training", "Nothing to train on yet", advice), kit.row():
@@ -67,16 +70,16 @@ def _deployed_hash(studio: Studio) -> str | None:
     return (watch.model if watch else None) or studio.project.choice("flashed")
 
 
-def _controls(studio: Studio) -> ui.button:
+def _controls(studio: Studio, has_lab: bool, labelled: int) -> ui.button:
+    """`labelled` counts the pulled log's records, which can be all that there is."""
     project, dataset, field = studio.project, studio.project.dataset, studio.project.field
-    listing = api.recordings_in(dataset)
-    used = [entry for entry in listing.entries if entry.label and not entry.excluded]
-    classes, groups = ({getattr(e, key) for e in used} - {None} for key in ("label", "group"))
+    listing = api.recordings_in(dataset) if has_lab else None
+    records = counted(labelled, "labelled record")
     form = Form(api.train, project.choice("train", {}))
 
     def train() -> None:
         project.choose("train", form.values)
-        data = [dataset, field] if with_field.value else [dataset]
+        data = [dataset] * has_lab + [field] * bool(with_field.value)
         work = partial(_train, project, data, deployed if compare.value else None, **form.values)
         studio.jobs.forget("train.flash")
         studio.jobs.start("train", "Training", work)
@@ -85,31 +88,34 @@ def _controls(studio: Studio) -> ui.button:
         with kit.row():
             with ui.element("div").classes("grow"):
                 with kit.row():
-                    kit.text(project.name(dataset), tag="h2")
-                    if listing.simulated:
+                    kit.text(project.name(dataset if listing else field), tag="h2")
+                    if (listing or api.FieldView(field)).simulated:
                         kit.simulated()
-                kit.hint(
-                    f"{counted(len(used), 'labelled recording')}, {counted(len(classes), 'smell')},"
-                    f" {counted(len(groups), 'group')}, {counted(len(listing.sensors), 'sensor')}."
-                )
+                kit.hint(_contents(listing) if listing else f"{records}, and no lab recordings.")
             start = kit.primary("Train", train, "model_training")
-        labelled = 0
-        if project.name(field) in project.fields():
-            labelled = sum(api.label(field, history=True).tally.labels.values())
-        words = f"Add {counted(labelled, 'labelled record')} from {project.name(field)}"
-        with_field = ui.checkbox(words, value=labelled > 0)
-        with_field.visible = labelled > 0
+        with_field = ui.checkbox(f"Add {records} from {project.name(field)}", value=labelled > 0)
+        with_field.visible = has_lab and labelled > 0
         deployed = api.deployed_model(project.root, _deployed_hash(studio))
         old = api.trained_model(deployed).model if deployed else None
+        sensors = listing.sensors if listing else old.sensors if old else ()
         compare = ui.checkbox(
             "Compare with the deployed model, and keep its sensors and timing",
-            value=bool(old and set(old.sensors) <= set(listing.sensors)),
+            value=bool(old and set(old.sensors) <= set(sensors)),
         )
         compare.visible = bool(old)
         with kit.fold("More options", bool(form.values)):
-            form.add(_OPTIONS, {"must_keep": listing.sensors})
+            form.add(_OPTIONS, {"must_keep": sensors})
         kit.outcome("train", fields=form.fields, buttons=[start])
     return start
+
+
+def _contents(listing: api.Listing) -> str:
+    used = [entry for entry in listing.entries if entry.label and not entry.excluded]
+    classes, groups = ({getattr(e, key) for e in used} - {None} for key in ("label", "group"))
+    return (
+        f"{counted(len(used), 'labelled recording')}, {counted(len(classes), 'smell')}, "
+        f"{counted(len(groups), 'group')}, {counted(len(listing.sensors), 'sensor')}."
+    )
 
 
 def _train(

@@ -116,6 +116,10 @@ def _open_cell(project: Project, said: str, rows: list[Any]) -> None:
         project.choose("dataset", dataset)
         kit.go("data", label=rows[0].label, taken_for=rows[0].best)
 
+    def visit(field: str, chosen: Any) -> None:
+        project.choose("field", field)
+        kit.go("field", record=chosen.value)
+
     if len(here) == len(sources) == 1:
         return browse(here[0])
     with ui.context.client.content, ui.dialog(value=True) as dialog, kit.card(said):
@@ -124,6 +128,10 @@ def _open_cell(project: Project, said: str, rows: list[Any]) -> None:
         with kit.row():
             for dataset in here:
                 kit.button(f"Open those in {dataset}", partial(browse, dataset))
+            for field in project.fields():
+                if names := [row.recording for row in rows if row.source == Path(field).name]:
+                    choice = ui.select(names, label=f"Open a record in {field}").classes("w-64")
+                    choice.on_value_change(partial(visit, field))
             kit.button("Close", dialog.close)
     dialog.on("hide", dialog.delete)
 

@@ -22,6 +22,10 @@ _PULL, _LOOK_S = "field.pull", 0.25
 def show(studio: Studio) -> None:
     browsing = studio.shared(Browsing)
     browsing.choose(studio.project.field)
+    if record := kit.asked().get("record"):
+        browsing.place = Place(record=record)
+        browsing.go()
+        ui.navigate.history.replace("/field")
     asyncio.get_running_loop().run_in_executor(None, browsing.refresh)  # While the page loads.
     ui.timer(_LOOK_S, lambda: asyncio.to_thread(browsing.refresh))
 

@@ -56,7 +56,9 @@ class Log:
     def settled(self, place: Place) -> Place:
         """The nearest place that this log has."""
         view = self.view
-        unit = place.unit if place.unit in self.units else next(iter(self.units), "")
+        unit = place.unit
+        if unit not in self.units:
+            unit = view.records["unit"].get(place.record, next(iter(self.units), ""))
         trip = place.trip if view.trips["unit"].get(place.trip) == unit else ""
         place = replace(
             place, unit=unit, trip=trip, group=place.group * (place.group in self.unknown)

@@ -33,7 +33,14 @@ def _choice(chosen: Callable[[], bool], choose: Callable[[], None]) -> ui.elemen
 def groups(browsing: Browsing, log: Log) -> None:
     about = "Records that smell alike, the strongest first. Look at when and where, then name them."
     with kit.card("Unknown smells", about):
-        if not log.unknown:
+        records = log.view.records
+        if unfit := int((records["smell"].eq("unknown") & ~records["trainable"]).sum()):
+            kit.notice(
+                f"{counted(unfit, 'unknown record')} cannot be named or trained on, for an alarm "
+                "or a shortened trace. Show “unknown” under Records to see why.",
+                "warning",
+            )
+        elif not log.unknown:
             kit.empty("task_alt", "Nothing waits for a name", "Pull again after the next trip.")
         with ui.element("div").classes("choices"):
             for number, smell in enumerate(log.unknown.values(), 1):
