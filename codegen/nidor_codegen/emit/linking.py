@@ -20,9 +20,7 @@ from nidor_codegen.firmware import module_name, module_path
 
 # MicroPython finds a built-in only after a search of all the globals, unless it is one of them.
 _BUSY_BUILTINS = ("abs", "len", "max", "min")
-# Parameters and the nose's attributes have those below. MicroPython remembers one place for each
-# name, so a global that shared its name with a busy attribute would be searched for every time.
-_FIRST_NUMBER = 26
+_FIRST_NUMBER = 12  # Parameters have those below.
 
 Groups = Sequence[Sequence[str]]  # Of paths, each with its lead first.
 # What a global stands for: a module and a name in it, a module and "", or "" and a constant.
