@@ -32,7 +32,8 @@ _LOADING_GC_BYTES = const(2048)
 
 
 class Unit:
-    def __init__(self, model: "Any", outputs: "Any") -> None:
+    def __init__(self, model: "Any", outputs: "Any", calibration: "Any") -> None:
+        self.calibration = calibration
         self.model = model
         self.outputs = outputs
         self.context = nidor_board.open_context()
@@ -69,13 +70,12 @@ class Unit:
             sensors=model.SENSORS,
             classifier=bool(model.STAGES),
         )
-        calibration = b""
-        if model.HASH and exists(CALIBRATION_PATH):
-            # The path is a const(), so only a calibrated unit spends RAM on this module.
-            from nidor_fw.calibration import load as load_calibration
+        mark = None
+        if model.HASH and self.calibration:
+            from nidor_fw.calibration import take_up
 
-            calibration = load_calibration(self.cycle.nose)
-        self._memory_mark = b"%08x" % crc32(calibration, crc32((model.HASH or "").encode()))
+            mark = take_up(self.cycle.nose, self.calibration)
+        self._memory_mark = b"%08x" % (mark or crc32((model.HASH or "").encode()))
         self._recall()
         self.sampler.tick()
 
@@ -187,7 +187,13 @@ def _start_unit(outputs: "Any") -> Unit:
     """Code that nothing but this reaches is deleted once it has run."""
     # What is loaded now stays for good. Garbage between it would leave the heap in crumbs.
     gc.threshold(_LOADING_GC_BYTES)
-    unit = Unit(_model(), outputs)
+    calibration = None
+    if exists(CALIBRATION_PATH):
+        # The path is a const(), so only a calibrated unit spends RAM on this module.
+        from nidor_fw.calibration import read
+
+        calibration = read()
+    unit = Unit(_model(), outputs, calibration)
     import nidor_fw.spent  # noqa: F401
 
     unload("spent")

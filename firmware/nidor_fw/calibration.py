@@ -6,6 +6,7 @@ reads; the second holds the reference exposures, so that the host can fit it aga
 
 import json
 from array import array
+from binascii import crc32
 
 from nidor_fw.responses import GAIN_BITS, TOP, ZERO, rescale
 from nidor_fw.viper import const, micropython, ptr16, skip
@@ -109,13 +110,40 @@ def _copy(source: ptr16, target: ptr16, count: int) -> None:
 
 def use(nose: "Any", line: bytes) -> bool:
     """Apply a calibration's first line, unless it was fitted to another model."""
-    stored = json.loads(line)
+    return _use(nose, json.loads(line))
+
+
+def _use(nose: "Any", stored: "dict[str, Any]") -> bool:
     conditioner = nose.conditioner
     fits = stored["version"] <= VERSION and stored["model"] == nose.model.HASH
     if not fits or len(stored["gains"]) != len(conditioner.responses):
         return False
     conditioner.correction = Correction(stored, conditioner.slots)
     return True
+
+
+def read() -> "dict[str, Any]":
+    """The unit's calibration, made small. Parsing takes 7 kB, so it must come before the model."""
+    try:
+        with open(PATH, "rb") as file:
+            line = file.readline()
+        stored = json.loads(line)
+        for key in ("gains", "mixing", "usual"):
+            stored[key] = array("H", stored.get(key, ()))
+        stored["mark"] = crc32(line, crc32(str(stored["model"]).encode()))
+        return stored
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, OverflowError):
+        return {}
+
+
+def take_up(nose: "Any", stored: "dict[str, Any]") -> "int | None":
+    """Apply what `read` gave, and empty it. Returns the CRC of the model's hash and the line."""
+    try:
+        return stored["mark"] if _use(nose, stored) else None
+    except (ValueError, KeyError, TypeError):
+        return None
+    finally:
+        stored.clear()
 
 
 def load(nose: "Any", path: str = PATH) -> bytes:
