@@ -16,7 +16,9 @@ def test_from_an_empty_folder_to_a_unit_that_names_a_smell(page, studio):
     click(page, "Try without hardware")  # Not the next step where a real unit is plugged in.
     for step in ("Flash", "Watch it live", "Record smells"):
         follow(page, step)
-    page.get_by_role("checkbox", name="The samples change by themselves").check()
+    unattended = page.get_by_role("checkbox", name="The samples change by themselves")
+    unattended.click()
+    expect(unattended).to_be_checked()  # The server ticks it, so `check` could look too soon.
     click(page, "300×")
     follow(page, "Start recording")
     expect(page.get_by_text("Quick campaign: 15 of 15 exposures saved")).to_be_visible()
