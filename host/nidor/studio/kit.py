@@ -38,7 +38,7 @@ _PLACES = {
     "record": "the Record screen",
     "import": "the Data screen",
     "train": "“Train”",
-    "pull “From": "`nidor pull` in a terminal",
+    "pull “From": "a pull from this folder into a new one, in a terminal",
     "pull": "“Pull the log” on the Field screen",
     "calibrate": "“Calibrate” on the Field screen",
 }
