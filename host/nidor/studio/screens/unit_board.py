@@ -37,8 +37,6 @@ def chooser(studio: Studio, changed: Callable[[], None]) -> None:
         ui.select([*names], label="Board", value=project.board_name).on_value_change(
             lambda event: choose(event.value)
         )
-        with kit.row():
-            kit.button("Copy and edit", dialog.open, "edit")
         kit.hint(api.boards_show(project.board).board.description)
 
     with ui.dialog() as dialog, kit.card("Copy this board", "To a file in the project folder."):
@@ -49,6 +47,8 @@ def chooser(studio: Studio, changed: Callable[[], None]) -> None:
             kit.primary("Copy", copy)
             kit.button("Cancel", dialog.close)
     kit.watch(lambda: (project.choice("board"), view.saves), build)
+    with kit.row():  # Outside the watch, or a press just after a choice would be lost with it.
+        kit.button("Copy and edit", dialog.open, "edit")
 
 
 def details(studio: Studio, changed: Callable[[], None]) -> None:
