@@ -79,8 +79,12 @@ def visit(page, address):
 
 
 def click(page, name):
+    """A redraw that is still due would replace the button, and the click would go with it."""
     page.wait_for_function("window.did_handshake")
-    page.get_by_role("button", name=name, exact=True).click()
+    button = page.get_by_role("button", name=name, exact=True)
+    outlasts_a_poll = "it => new Promise(say => setTimeout(() => say(it.isConnected), 300))"
+    assert any(button.evaluate(outlasts_a_poll) for _ in range(50)), f"{name} is always redrawn"
+    button.click()
 
 
 def choose(page, label, option):

@@ -96,7 +96,7 @@ def test_a_folder_is_settled_imported_edited_and_trained(page, studio, tmp_path)
     page.get_by_text("More options").click()
     page.get_by_label("Seed").fill("1")
     click(page, "Train")
-    click(page, "Cancel")
+    page.get_by_role("button", name="Cancel", exact=True).click()  # At once, before it ends.
     expect(page.get_by_text("Training was cancelled.")).to_be_visible()
     assert model.read_bytes() == before
     assert [file.read_bytes() for file in studio.folder.glob("models/*.json")] == [before]
