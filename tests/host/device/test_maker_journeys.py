@@ -58,7 +58,8 @@ def test_a_digital_board_records_and_tells_the_two_apart(cli, tmp_path, board):
         campaign = ("coffee", "whisky", "-o", data, "--quick", "--rate", 2, "--purge", 20, "--yes")
         recorded = cli("record", *campaign, *on_port).json
         assert (recorded["done"], recorded["redone"]) == (15, 0)
-        model.write_text(fit(load_dataset(data), Recipe(keep=3)).to_json(), encoding="utf-8")
+        recipe = Recipe(keep=3, board=board)
+        model.write_text(fit(load_dataset(data), recipe).to_json(), encoding="utf-8")
         assert cli("flash", model, "--board", board, *on_port).json["verified"]
         for label in ("coffee", "whisky"):
             assert smelt(cli, sim, port, label) == label
