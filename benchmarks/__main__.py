@@ -8,7 +8,7 @@ from datetime import date
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks.harness import Options, markdown, option_parser, options_from
+from benchmarks.harness import markdown, option_parser, options_from
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "performance.md"
 # Each has a section on the page, whose table lies between <!-- NAME --> and <!-- end -->.
@@ -37,14 +37,6 @@ BENCHMARKS = (
 )
 
 
-def _table(name: str, options: Options) -> str:
-    lines = []
-    for line in markdown(import_module(f"benchmarks.{name}").measure(options)):
-        print(line, flush=True)
-        lines.append(line)
-    return "\n".join(lines)
-
-
 def _fill(name: str, content: str) -> None:
     page = PAGE.read_text(encoding="utf-8")
     between = re.compile(rf"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -60,7 +52,8 @@ def main() -> None:
         parser.error(f"there is no benchmark {', '.join(strange)}")
     for name in arguments.names or BENCHMARKS:
         print(f"\n{name}\n", file=sys.stderr, flush=True)
-        table = _table(name, options_from(arguments))
+        table = markdown(import_module(f"benchmarks.{name}").measure(options_from(arguments)))
+        print(table, flush=True)
         if arguments.write:
             _fill(name, table)
     if arguments.write:

@@ -5,24 +5,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.harness import Options, Row, run_alone
-from benchmarks.labelled import SEEDS, UNITS, Labelled, labelled_sets
+from benchmarks.harness import Cells, Options, run_alone
+from benchmarks.labelled import SEEDS, Labelled, labelled_sets
 from nidor.training.design import Design
 from nidor.training.evaluation import right_in_fold
 from nidor.training.parallel import one_blas_thread
 from nidor.training.recipe import Recipe
 
 CHANGES = {
-    "The default": Design(),
-    "No spread and steps": Design(views=("response",)),
-    "No discriminant": Design(margin_share=0),
-    "No jitter": Design(jitter=0),
-    "No errors of gain": Design(gain_error=0),
-    "No levelling off": Design(width=20),
-    "Differences between groups count in full": Design(group_weight=1),
-    "Half the trees": Design(trees=16),
-    "With patterns": Design(views=("response", "pattern", "movement")),
-    "With 16 axes and 64 leaves": Design(axes=16, leaves=64),
+    "the default": Design(),
+    "no spread and steps": Design(views=("response",)),
+    "no discriminant": Design(margin_share=0),
+    "no jitter": Design(jitter=0),
+    "no errors of gain": Design(gain_error=0),
+    "no levelling off": Design(width=20),
+    "groups' differences counted in full": Design(group_weight=1),
+    "half the trees": Design(trees=16),
+    "patterns": Design(views=("response", "pattern", "movement")),
+    "16 axes and 64 leaves": Design(axes=16, leaves=64),
 }
 
 
@@ -36,14 +36,12 @@ def errors(data: Labelled, recipe: Recipe) -> float:
         return 1 - float(np.concatenate(list(right)).mean())
 
 
-def measure(options: Options) -> Iterator[Row]:
+def measure(options: Options) -> Iterator[Cells]:
     sets = list(labelled_sets(options.data))
-    yield Row("Errors in percent, on", ", ".join(UNITS))
     for name, design in CHANGES.items():
-        found = 100 * np.array([errors(data, Recipe(design=design)) for data in sets])
-        yield Row(
-            name, ", ".join(f"{each:.1f}" for each in found), result=f"mean {found.mean():.1f}"
-        )
+        found = {data.name: errors(data, Recipe(design=design)) for data in sets}
+        found["mean"] = float(np.mean([*found.values()]))
+        yield {"errors with": name} | {on: f"{share:.1%}" for on, share in found.items()}
 
 
 if __name__ == "__main__":

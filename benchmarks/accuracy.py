@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import Options, Row, run_alone
+from benchmarks.harness import Cells, Options, judged, run_alone
 from benchmarks.labelled import SEEDS, Labelled, labelled_sets
 from nidor.core.arrays import Floats
 from nidor.signal.readings import median_of_five, readings
@@ -75,70 +75,61 @@ def held_out(data: Labelled) -> tuple[Result, list[Verdict], list[str]]:
     return Result(errors, float(np.median(fits_s))), verdicts, labels
 
 
-def _spread(errors: Floats) -> str:
-    return f"{errors.mean():.1%} ({errors.min():.1%} to {errors.max():.1%})"
+def _errors(name: str, ours: Result, theirs: Result | None, paper: Floats, room: float) -> Cells:
+    errors = ours.errors.mean()
+    behind = theirs is not None and errors - theirs.errors.mean() >= room
+    halved = name not in HALVED or errors <= paper.mean() / 2
+    return {
+        "errors of `best`": name,
+        "nidor": judged(f"{errors:.1%}", not behind and halved),
+        "over the seeds": f"{ours.errors.min():.1%} to {ours.errors.max():.1%}",
+        "MiniRocket": f"{theirs.errors.mean():.1%}" if theirs else "",
+        "`--method paper`": f"{paper.mean():.1%}",
+        "a fit, CPU": f"{ours.fit_s:.2f} s",
+        "MiniRocket's": f"{theirs.fit_s:.2f} s" if theirs else "",
+    }
 
 
-def _beside_minirocket(job: str, ours: Floats, theirs: Floats | None, room: float) -> Row:
-    target = f"at most {100 * room:.0f} points more" if room else "fewer"
-    if theirs is None:
-        return Row(job, _spread(ours), "MiniRocket was not given", target=target)
-    more = float(ours.mean() - theirs.mean())
-    peer = f"MiniRocket {_spread(theirs)}"
-    return Row(job, _spread(ours), peer, f"{100 * more:+.1f} points", target, more < room)
+def _mean(results: list[Result]) -> Result:
+    errors = np.mean([result.errors for result in results], axis=0)
+    return Result(errors, float(np.mean([result.fit_s for result in results])))
 
 
-def verdict_rows(
-    data: Labelled, ours: Result, said: list[Verdict], true: list[str]
-) -> Iterator[Row]:
-    name, truth, errors = data.name, np.array(true), float(ours.errors.mean())
-    paper = paper_errors(data)
-    peer, halved = f"--method paper {_spread(paper)}", name in HALVED
-    yield Row(
-        f"{name}: the same",
-        f"{errors:.1%}",
-        peer,
-        f"{errors / paper.mean():.2f} of the errors",
-        "at most half" if halved else "",
-        bool(errors <= paper.mean() / 2) if halved else None,
-    )
+def _verdicts(data: Labelled, said: list[Verdict], true: list[str], paper: Floats) -> Cells:
+    truth, spec = np.array(true), data.traces.spec
     right = np.mean(truth == [verdict.label for verdict in said])
     withheld = np.mean([verdict.label != verdict.best for verdict in said])
-    shares = f"{right:.1%}, {abs(1 - right - withheld):.1%}, {withheld:.1%}"
-    yield Row(f"{name}: `label` right, wrong and withheld", shares)
-    excess = float(np.mean([verdict.confidence for verdict in said])) - (1 - errors)
-    job, target = f"{name}: mean confidence less accuracy", f"within {MOST_MISJUDGED}"
-    yield Row(job, f"{excess:+.3f}", target=target, met=abs(excess) <= MOST_MISJUDGED)
-    if data.traces.spec.steady:  # Its window slides, so there is no onset to count from.
-        return
-    first = np.array([verdict.early_label for verdict in said])
-    missed, kept_back = np.mean(first != truth), np.mean(~np.isin(first, truth))
-    median_s = float(np.median([verdict.early_seconds for verdict in said]))
-    exposure_s = data.traces.spec.exposure_s
-    yield Row(
-        f"{name}: errors of the first answer, counting withheld",
-        f"{missed:.1%}, of which {kept_back:.1%} withheld",
-        f"--method paper {paper.mean():.1%}",
-        f"median {median_s:.3g} s of {exposure_s:.3g} s",
-        "no more, within a third",
-        bool(missed <= paper.mean() and median_s <= exposure_s / 3),
+    excess = np.mean(
+        [v.confidence - (v.best == label) for v, label in zip(said, true, strict=True)]
     )
+    missed = np.mean(truth != [verdict.early_label for verdict in said])
+    first, when = "", ""
+    if not spec.steady:  # A window that slides has no onset to count from.
+        median_s = np.median([verdict.early_seconds for verdict in said])
+        first = judged(f"{missed:.1%}", missed <= paper.mean())
+        when = judged(f"{median_s:.3g} of {spec.exposure_s:.3g} s", median_s <= spec.exposure_s / 3)
+    return {
+        "`label` on": data.name,
+        "right": f"{right:.1%}",
+        "wrong": f"{abs(1 - right - withheld):.1%}",
+        "withheld": f"{withheld:.1%}",
+        "confidence less accuracy": judged(f"{excess:+.3f}", abs(excess) <= MOST_MISJUDGED),
+        "first answer, not right": first,
+        "its median time": when,
+    }
 
 
-def measure(options: Options) -> Iterator[Row]:
-    python, ours, theirs = options.peers.get("minirocket"), [], []
+def measure(options: Options) -> Iterator[Cells]:
+    python, ours, theirs, papers = options.peers.get("minirocket"), [], [], []
     for data in labelled_sets(options.data):
         result, verdicts, labels = held_out(data)
-        peer = minirocket(python, data) if python else None
-        ours.append(result.errors)
-        theirs += [peer.errors] if peer else []
-        job = f"{data.name}: errors of `best`"
-        yield _beside_minirocket(job, result.errors, peer.errors if peer else None, MOST_BEHIND)
-        yield from verdict_rows(data, result, verdicts, labels)
-        peer_s = f"MiniRocket {peer.fit_s:.2f} s" if peer else ""
-        yield Row(f"{data.name}: CPU time to fit a whole model", f"{result.fit_s:.2f} s", peer_s)
-    means = np.mean(theirs, axis=0) if theirs else None
-    yield _beside_minirocket("**Mean of the seven sets**", np.mean(ours, axis=0), means, 0)
+        ours.append(result)
+        papers.append(paper_errors(data))
+        theirs += [minirocket(python, data)] if python else []
+        yield _errors(data.name, result, theirs[-1] if python else None, papers[-1], MOST_BEHIND)
+        yield _verdicts(data, verdicts, labels, papers[-1])
+    peer = _mean(theirs) if python else None
+    yield _errors("mean", _mean(ours), peer, np.mean(papers, axis=0), 0)
 
 
 if __name__ == "__main__":

@@ -9,16 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import Options, Row, run_alone
-from nidor.core.wording import counted
+from benchmarks.harness import Cells, Options, judged, run_alone
 from nidor.survey.failures import find_failures
 from nidor.survey.faults.clock import time_order
-from nidor.survey.health import describe
 from nidor.survey.observations import DAY_S, Observations, Site
 from nidor.survey.reading import read_observations
 
 TUNING, HELD_OUT = ("Aotizhongxin", "Dingling"), ("Dongsi", "Huairou")
 TRIALS = 12  # Of each fault in each record.
+LEAST_DATED = 0.9
 YEAR_S = 365.25 * DAY_S
 FADE_S = 30 * DAY_S
 
@@ -53,44 +52,37 @@ SMALL_FAULTS = (
 )
 
 
-def measure(options: Options) -> Iterator[Row]:
+def measure(options: Options) -> Iterator[Cells]:
     pair, uci = stations(options.data, HELD_OUT), options.data / "as-saved" / "AirQualityUCI.csv"
     records = {
         "Dongsi and Huairou together": [pair],
         "each alone": [part_of(pair, [site]) for site in pair.sites],
         "AirQualityUCI": [read_observations([uci])],
     }
-    names, totals = "; ".join(records), np.zeros(len(records), int)
+    heading, totals = f"of {TRIALS}: dated (found)", dict.fromkeys(records, 0)
     for fault in FAULTS + SMALL_FAULTS:
-        outcomes = [trials(fault, group) for group in records.values()]
-        dated = [outcome.count("dated") for outcome in outcomes]
-        found = [TRIALS - outcome.count("missed") for outcome in outcomes]
-        totals += dated if fault in FAULTS else 0
-        yield Row(
-            fault.name.capitalize(),
-            f"dated {', '.join(map(str, dated))} of {TRIALS}",
-            result=f"found {', '.join(map(str, found))}",
-            target="90% dated" if fault in FAULTS else "",
-            met=sum(dated) >= 0.9 * TRIALS * len(records) if fault in FAULTS else None,
-        )
-    shares = totals / (TRIALS * len(FAULTS))
-    yield Row(
-        f"All faults with a target: {names}",
-        f"dated {', '.join(f'{share:.1%}' for share in shares)}",
-        target="90% dated",
-        met=bool(shares.min() >= 0.9),
-    )
+        cells = {heading: fault.name + ("" if fault in FAULTS else " (no target)")}
+        for name, group in records.items():
+            outcomes = trials(fault, group)
+            dated, found = outcomes.count("dated"), TRIALS - outcomes.count("missed")
+            totals[name] += dated * (fault in FAULTS)
+            met = dated >= LEAST_DATED * TRIALS or fault not in FAULTS
+            cells[name] = judged(f"{dated} ({found})", met)
+        yield cells
+    shares = {name: total / (TRIALS * len(FAULTS)) for name, total in totals.items()}
+    yield {heading: "all with a target"} | {
+        name: judged(f"{share:.1%}", share >= LEAST_DATED) for name, share in shares.items()
+    }
     for name, group in records.items():
-        alarms = [(record, failure) for record in group for failure in find_failures(record)]
-        failures = [describe(record, failure) for record, failure in alarms if not failure.doubtful]
+        doubtful = [failure.doubtful for record in group for failure in find_failures(record)]
         years = sum(np.ptp(r.seconds[site.rows]) for r in group for site in r.sites) / YEAR_S
-        yield Row(
-            f"Nothing injected: {name}",
-            f"{counted(len(failures), 'failure')} in {years:.1f} site-years",
-            result=" ".join([f"{len(alarms) - len(failures)} doubts.", *failures]),
-            target="at most 1 in 10 site-years",
-            met=len(failures) <= years / 10,
-        )
+        failures = len(doubtful) - sum(doubtful)
+        yield {
+            "nothing injected": name,
+            "site-years": f"{years:.1f}",
+            "failures": judged(str(failures), failures <= years / 10),
+            "doubts": str(sum(doubtful)),
+        }
 
 
 def stations(data: Path, names: Sequence[str]) -> Observations:

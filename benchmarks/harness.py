@@ -1,6 +1,7 @@
 """What every benchmark shares: its rows, its options and its clock."""
 
 import argparse
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -10,9 +11,18 @@ from typing import TypeVar
 _Result = TypeVar("_Result")
 
 
+# One line of a table, by column. Lines with the same columns make one table.
+Cells = dict[str, str]
+
+
+def judged(figure: str, met: object) -> str:
+    """A cell for a column whose heading states the target."""
+    return figure if met else f"**{figure}**"
+
+
 @dataclass(frozen=True)
 class Row:
-    """One line of the table. Figures are text with their units, such as "0.21 s"."""
+    """A line with a target of its own. Figures are text with their units, such as "0.21 s"."""
 
     job: str
     nidor: str
@@ -20,6 +30,11 @@ class Row:
     result: str = ""  # Such as "5.2 times faster".
     target: str = ""
     met: bool | None = None
+
+    def cells(self) -> Cells:
+        figure = judged(self.nidor, self.met is None or self.met)
+        beside = "; ".join(filter(None, (self.peer, self.result)))
+        return {"job": self.job, "nidor": figure, "beside": beside, "target": self.target}
 
 
 @dataclass(frozen=True)
@@ -30,7 +45,7 @@ class Options:
     icount: int | None = None
 
 
-Measure = Callable[[Options], Iterator[Row]]
+Measure = Callable[[Options], Iterator[Row | Cells]]
 
 
 def timed(work: Callable[[], _Result], repeats: int = 1) -> tuple[float, _Result]:
@@ -64,16 +79,24 @@ def options_from(arguments: argparse.Namespace) -> Options:
     return Options(arguments.data, arguments.port, files, arguments.icount)
 
 
-def markdown(rows: Iterable[Row]) -> Iterator[str]:
-    yield "| job | nidor | peer | result | target | met |"
-    yield "|---|---|---|---|---|---|"
+def markdown(rows: Iterable[Row | Cells]) -> str:
+    """Tables with no empty column. Each line goes to stderr as it comes, to show progress."""
+    tables: dict[tuple[str, ...], list[Cells]] = {}
     for row in rows:
-        met = {True: "yes", False: "**no**", None: ""}[row.met]
-        yield f"| {row.job} | {row.nidor} | {row.peer} | {row.result} | {row.target} | {met} |"
+        cells = row.cells() if isinstance(row, Row) else row
+        print(*filter(None, cells.values()), sep=" | ", file=sys.stderr, flush=True)
+        tables.setdefault(tuple(cells), []).append(cells)
+    return "\n\n".join(map(_table, tables.values()))
+
+
+def _table(lines: list[Cells]) -> str:
+    columns = [column for column in lines[0] if any(line[column] for line in lines)]
+    body = ([line[column] for column in columns] for line in lines)
+    return "\n".join(
+        f"| {' | '.join(cells)} |" for cells in (columns, ["---"] * len(columns), *body)
+    )
 
 
 def run_alone(measure: Measure) -> None:
     """Let one benchmark run by itself, as `python -m benchmarks.NAME`."""
-    options = options_from(option_parser().parse_args())
-    for line in markdown(measure(options)):
-        print(line, flush=True)
+    print(markdown(measure(options_from(option_parser().parse_args()))))

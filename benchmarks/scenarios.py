@@ -9,26 +9,28 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from benchmarks.harness import Options, Row, run_alone
+from benchmarks.harness import Cells, Options, Row, judged, run_alone
 
 MAX_MINUTES, MAX_GB = 5, 4
 
 
-def measure(options: Options) -> Iterator[Row]:
+def measure(options: Options) -> Iterator[Row | Cells]:
     with tempfile.TemporaryDirectory() as scratch:
         command = [sys.executable, "-m", "nidor", "simulate", "score", "-o", scratch, "--json"]
         seconds, peak_gb, output = _watched(command)
     yield Row(
-        "`nidor simulate score`: 11 scenarios x 5 difficulties, 1,020 simulated sensors",
+        "`nidor simulate score`",
         f"{seconds:.0f} s, {peak_gb:.1f} GB in all its processes",
         target=f"under {MAX_MINUTES} minutes and {MAX_GB} GB",
         met=seconds < 60 * MAX_MINUTES and peak_gb < MAX_GB,
     )
     scores = pd.DataFrame(json.loads(output)["scores"]).groupby("scenario", sort=False)
     for scenario, nidor, forest in scores[["nidor", "forest"]].mean().itertuples():
-        job = f"{scenario}, simulated: mean score over the difficulties"
-        peer = f"scikit-learn's forest on all sensors: {forest:.1%}"
-        yield Row(job, f"{nidor:.1%}", peer, target="at least the forest's", met=nidor >= forest)
+        yield {
+            "scenario": scenario,
+            "nidor": judged(f"{nidor:.1%}", nidor >= forest),
+            "scikit-learn's forest, every sensor": f"{forest:.1%}",
+        }
 
 
 def _watched(command: list[str]) -> tuple[float, float, str]:
