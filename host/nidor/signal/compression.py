@@ -1,6 +1,5 @@
 """The nearly logarithmic curve through which novelty and amounts see responses."""
 
-from array import array
 from functools import lru_cache
 
 import numpy as np
@@ -10,22 +9,25 @@ from nidor.signal.responses import Responses
 from nidor_fw import novelty
 from nidor_fw.responses import TOP, ZERO
 
-Curve = tuple[int, ...]
+Curve = tuple[int, ...]  # Its heights at the knots.
+_KNOTS = np.r_[
+    np.arange(novelty.FINE_KNOTS) << novelty.FINE_BITS,
+    novelty.FINE_END + (np.arange(novelty.KNOTS - novelty.FINE_KNOTS) << novelty.COARSE_BITS),
+]
 
 
 def asinh_curve(knee: float) -> Curve:
     """Straight up to a response of about `knee`, and logarithmic beyond."""
-    fine = np.arange(novelty.FINE_KNOTS) << novelty.FINE_BITS
-    coarse = novelty.FINE_END + (np.arange(novelty.KNOTS - len(fine)) << novelty.COARSE_BITS)
-    heights = np.arcsinh(np.r_[fine, coarse] / knee)
+    heights = np.arcsinh(_KNOTS / knee)
     return tuple(np.rint(heights * (ZERO - 1) / heights[-1]).astype(int).tolist())
 
 
 @lru_cache(maxsize=4)
 def _every_value(curve: Curve) -> NDArray[np.int32]:
-    out = array("H", bytes(2 * (TOP + 1)))
-    novelty.compress(array("H", [0, *range(TOP + 1)]), array("H", curve), out, 1, 0, TOP + 1)
-    return np.array(out, np.int32)
+    changes = np.arange(TOP + 1, dtype=np.int32) - ZERO
+    # The knots are powers of two apart, so the line between them has no rounding error.
+    heights = np.interp(np.abs(changes), _KNOTS, curve).astype(np.int32)
+    return np.where(changes < 0, ZERO - heights, ZERO + heights)
 
 
 def compressed(responses: Responses, curve: Curve, bins: int) -> NDArray[np.int32]:

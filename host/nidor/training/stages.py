@@ -1,8 +1,6 @@
 """Growing a stage: extremely randomised trees on the inputs and on a discriminant's margins."""
 
 import numpy as np
-from sklearn import config_context
-from sklearn.tree import ExtraTreeClassifier
 
 from nidor.core.arrays import Floats, Integers
 from nidor.signal.features import Features, margins_of, summaries_of
@@ -10,6 +8,7 @@ from nidor.signal.forest import count_votes
 from nidor.signal.projection import project, quantize
 from nidor.signal.responses import Responses
 from nidor.training.design import Design
+from nidor.training.extra_trees import tree_grower
 from nidor.training.inputs import Inputs
 from nidor_codegen.model.stage import SUMMARIES, Discriminant, Prototype, Stage
 from nidor_codegen.model.timing import TraceSpec
@@ -49,19 +48,14 @@ class GrownStage:
 
         random = np.random.RandomState(np.random.MT19937(seed))
         count, leaves = forest_size(design, examples.n_classes)
-        weights = 1 / np.bincount(y)[y]
-        # scikit-learn warns of under two rows a class, so there it is given each row twice.
-        seen = np.tile(np.arange(len(y)), 2) if len(y) < 2 * len(self._labels) else slice(None)
+        grow = tree_grower(y, table.shape[1], design.drawn_share, leaves, random)
+        # A view of the table, rows x repeats x classes.
+        margins = table[:, self._plain :].reshape(len(table), self._repeats, -1, copy=False)
         self._trees = []
-        with config_context(skip_parameter_validation=True):
-            for _ in range(count):
-                moved = random.normal(points, design.jitter * deviation)
-                table[:, self._plain :] = np.tile(self._margins(moved), self._repeats)
-                tree = ExtraTreeClassifier(
-                    max_features=design.drawn_share, max_leaf_nodes=leaves, random_state=random
-                )
-                tree.fit(table[seen], y[seen], weights[seen], check_input=False)
-                self._trees.append(tree.tree_)
+        for _ in range(count):
+            moved = points + design.jitter * deviation * random.standard_normal(points.shape)
+            margins[:] = self._margins(moved)[:, None]
+            self._trees.append(grow(table))
 
     def _lay_axes(self, rows: Integers, y: Integers) -> float:
         """Place the examples and the classes on the board's axes. Returns steps a deviation."""
