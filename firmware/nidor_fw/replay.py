@@ -3,16 +3,17 @@
 import struct
 import sys
 from array import array
+from io import BytesIO
 
 from nidor_fw import wire
 from nidor_fw.calibration import use
 from nidor_fw.cycle import ONSET, VERDICT, Cycle
-from nidor_fw.despike import LEAD_TICKS
+from nidor_fw.despike import LEAD_TICKS, despike
 from nidor_fw.loop import Loop
-from nidor_fw.sampler import Sampler
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
 # Frames. The board asks for each of the host's, because its input has no flow control.
@@ -26,7 +27,8 @@ CLIMATE_FORMAT = "<ii"
 OUTCOME_FIELDS = ("trace", "features", "verdict", "faults", "estimates")
 
 
-def _ask(kind: str) -> bytes:
+def ask(kind: str) -> bytes:
+    """The payload of the host's next frame. On a simulated board the host replaces this."""
     wire.send(NEXT, b"")
     given, payload = wire.decode(sys.stdin.readline().strip())
     if given != kind:
@@ -34,23 +36,26 @@ def _ask(kind: str) -> bytes:
     return payload
 
 
-class HostFrontend:
-    def __init__(self) -> None:
-        self._block = array("H")
-        self._at = 0
+def _ticks(sensors: int, cycle: "Cycle | None" = None) -> "Iterator[array[int]]":
+    """The host's rows past the spike filter, as a sampler gives them but with no clock to wait for.
 
-    def fetch(self) -> int:
-        """Take the host's next levels, and say how many they are."""
-        self._block, self._at = array("H", _ask(LEVELS)), 0
-        return len(self._block)
-
-    def read(self, levels: "array[int]") -> None:
-        if self._at == len(self._block):
-            self.fetch()
-        block, at = self._block, self._at
-        for sensor in range(len(levels)):
-            levels[sensor] = block[at + sensor]
-        self._at = at + len(levels)
+    With a `cycle`, its climate comes before each frame of levels. An empty frame is the last.
+    """
+    raw, levels = array("H", [0] * sensors), array("H", [0] * sensors)
+    history, lead = array("H", [0] * (sensors * LEAD_TICKS)), LEAD_TICKS
+    while True:
+        if cycle:
+            _ask_climate(cycle)
+        rows = ask(LEVELS)
+        if not rows:
+            return
+        read = BytesIO(rows).readinto
+        while read(raw):
+            despike(history, raw, levels, sensors)
+            if lead:
+                lead -= 1
+            else:
+                yield levels
 
 
 def report(cycle: Cycle, faults: "bytearray | None" = None) -> None:
@@ -68,38 +73,30 @@ def _calibrate(cycle: Cycle, calibration: bytes) -> None:
 
 
 def _ask_climate(cycle: Cycle) -> None:
-    climate = _ask(CLIMATE)
+    climate = ask(CLIMATE)
     cycle.nose.set_climate(*struct.unpack(CLIMATE_FORMAT, climate) if climate else (None, None))
 
 
 def serve(model: "Any", recordings: int, calibration: bytes) -> None:
     cycle = Cycle(model)
     _calibrate(cycle, calibration)
-    sampler = Sampler(HostFrontend(), len(model.SENSORS), 0)
     for _ in range(recordings):
         _ask_climate(cycle)
-        sampler.start()
         cycle.start()
-        while sampler.feed(cycle) != VERDICT:
-            pass
+        feed = cycle.feed
+        for levels in _ticks(len(model.SENSORS)):
+            if feed(levels) == VERDICT:
+                break
         report(cycle)
 
 
 def follow(model: "Any", calibration: bytes) -> None:
     """Take unbroken air, as a climate and its levels in turn, until there are no levels."""
-    loop, frontend, tick = Loop(model, False), HostFrontend(), 0
+    loop = Loop(model, False)
     _calibrate(loop.cycle, calibration)
-    sampler = Sampler(frontend, len(model.SENSORS), 0)
-    while True:
-        _ask_climate(loop.cycle)
-        rows = frontend.fetch() // len(model.SENSORS)
-        if not rows:
-            return
-        for _ in range(rows):
-            sampler.tick()
-            news = tick >= LEAD_TICKS and loop.feed(sampler.levels)
-            if news in (ONSET, VERDICT):
-                lead_ticks = loop.ambient.lead_ticks if news == ONSET and loop.ambient else 0
-                wire.send(NEWS, struct.pack(NEWS_FORMAT, tick, news, lead_ticks))
-                report(loop.cycle, loop.watch.faults)
-            tick += 1
+    for tick, levels in enumerate(_ticks(len(model.SENSORS), loop.cycle), LEAD_TICKS):
+        news = loop.feed(levels)
+        if news in (ONSET, VERDICT):
+            lead_ticks = loop.ambient.lead_ticks if news == ONSET and loop.ambient else 0
+            wire.send(NEWS, struct.pack(NEWS_FORMAT, tick, news, lead_ticks))
+            report(loop.cycle, loop.watch.faults)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -44,7 +45,7 @@ class Recording:
     def baseline_s(self) -> float:
         return float(self.time_s[self.onset] - self.time_s[0])
 
-    @property
+    @cached_property
     def step_s(self) -> float:
         """The usual time between the rows of the exposure."""
         steps = np.diff(self.time_s[max(self.onset - 1, 0) : self.end])

@@ -33,10 +33,17 @@ from nidor_fw.replay import (
 
 # As text, this many fit the 260 bytes in which an ESP32 keeps input that it has not yet read.
 _PORT_BLOCK_BYTES = 180
-_SIM_BLOCK_BYTES = 2048
+_SIM_BLOCK_BYTES = 8192
 _SIM_TIMEOUT_S_A_RECORDING = 30
 _SIM_TIMEOUT_S_A_LOG = 86_400
 
+# The simulated console neither loses nor damages a byte. Checksummed text would cost the board
+# twice as much as judging does, so there a payload comes as it is, after its length.
+_OVER_PIPE = """
+import sys, nidor_fw.replay
+read = sys.stdin.buffer.read
+nidor_fw.replay.ask = lambda kind: read(int.from_bytes(read(2), "little"))
+"""
 _REPLAY = """
 import nidor_model, nidor_fw.replay
 nidor_fw.replay.serve(nidor_model, {count}, {calibration!r})
@@ -77,7 +84,7 @@ outputs.safe()
 def replay(
     model: Model, dataset: Dataset, port: str | None = None, calibration: bytes = b""
 ) -> list[Outcome]:
-    """Feed the host's own levels to the firmware's sampler. With no port, on a simulated board."""
+    """Feed the host's own levels to the firmware. With no port, on a simulated board."""
     sensor_columns(dataset, model.sensors, model.trace)
     script = _REPLAY.format(count=len(dataset.recordings), calibration=calibration)
     if port:
@@ -93,8 +100,8 @@ def replay(
         return collector.outcomes
     with SimulatedBoard() as sim:
         sim.load(build_bundle(model, None, sim.interpreter.arch))
-        stdin = _typed(_frames(model, dataset, _SIM_BLOCK_BYTES))
-        return _run(sim, script, len(dataset.recordings), stdin)
+        stdin = _piped(_frames(model, dataset, _SIM_BLOCK_BYTES))
+        return _run(sim, _OVER_PIPE + script, len(dataset.recordings), stdin)
 
 
 def predict_on(
@@ -117,8 +124,8 @@ def following(model: Model, port: str | None, calibration: bytes = b"") -> Itera
         return collector.news()
 
     def on_sim(blocks: Iterable[Block]) -> list[News]:
-        collector, stdin = _Collector(), _typed(_stream_frames(blocks, _SIM_BLOCK_BYTES))
-        sim.execute(script, stdin, _SIM_TIMEOUT_S_A_LOG, collector.hear)
+        collector, stdin = _Collector(), _piped(_stream_frames(blocks, _SIM_BLOCK_BYTES))
+        sim.execute(_OVER_PIPE + script, stdin, _SIM_TIMEOUT_S_A_LOG, collector.hear)
         return collector.news()
 
     if port:
@@ -164,12 +171,13 @@ def _climate_frame(climate: tuple[int, int] | None) -> tuple[str, bytes]:
 
 def _level_frames(levels: Levels, block_bytes: int) -> Iterator[tuple[str, bytes]]:
     rows = max(1, block_bytes // levels[0].nbytes)
+    words = levels.astype("<u2", order="C")
     for start in range(0, len(levels), rows):
-        yield LEVELS, levels[start : start + rows].astype("<u2").tobytes()
+        yield LEVELS, words[start : start + rows].tobytes()
 
 
-def _typed(frames: Iterable[tuple[str, bytes]]) -> Iterator[bytes]:
-    return (f"{wire.encode(*frame)}\n".encode() for frame in frames)
+def _piped(frames: Iterable[tuple[str, bytes]]) -> Iterator[bytes]:
+    return (len(payload).to_bytes(2, "little") + payload for _, payload in frames)
 
 
 def _run(sim: SimulatedBoard, script: str, count: int, stdin: Iterable[bytes]) -> list[Outcome]:

@@ -186,9 +186,10 @@ class Hardware:
                 )
             case messages.WANT_INPUT:
                 self._wants_input = True
-                self._typed += b"" if self._typed else next(self._script_input, b"")
+                self._type_ahead()
                 if self._typed or not self.speed:
                     self._give_input()
+                self._type_ahead()  # While the chip is busy with what it was given.
             case messages.SWITCHED:
                 self._switch(number)
             case messages.PROGRAMMED:
@@ -206,6 +207,10 @@ class Hardware:
                 self._kept["rtc_memory"] = list(payload)
             case messages.WATCHDOG:
                 self._watchdog_s = number / 1000
+
+    def _type_ahead(self) -> None:
+        while len(self._typed) < messages.INPUT_BYTES and (more := next(self._script_input, b"")):
+            self._typed += more
 
     def _give_input(self) -> None:
         if self._chip:

@@ -31,6 +31,6 @@ AIR = 3  # Rows of microvolts at the converters, from now on.
 BREAK = 4
 HARD_BREAK = 5  # For CPython; MicroPython gets a signal.
 
-INPUT_BYTES = 4096
+INPUT_BYTES = 16_000  # Enough to keep the chip busy while the host makes more; macOS pipes hold it.
 AIR_WORDS = 4096
 NEVER_US = 1 << 58
