@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar
 
@@ -56,6 +57,22 @@ def timed(work: Callable[[], _Result], repeats: int = 1) -> tuple[float, _Result
         result = work()
         times_s.append(time.perf_counter() - start_s)
     return min(times_s), result
+
+
+def on_dask(job: str, work: Callable[[], object]) -> Row:
+    """Whether `work` gives on a local cluster what it gives here. Its results must compare."""
+    job += ", on a Dask cluster of two workers"
+    if not find_spec("distributed"):
+        return Row(job, "not measured", "Dask is not installed")
+    import joblib
+    from distributed import Client, get_task_stream
+
+    client = Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    with client, get_task_stream() as stream, joblib.parallel_config("dask"):
+        took_s, result = timed(work)
+    same, workers = result == work(), len({task["worker"] for task in stream.data})
+    outcome = f"{'the same' if same else 'another'} result, from {workers} workers"
+    return Row(job, f"{took_s:.1f} s", "", outcome, "the same", same and workers == 2)
 
 
 def option_parser(description: str | None = None) -> argparse.ArgumentParser:

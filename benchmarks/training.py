@@ -5,15 +5,13 @@ The Dask row needs `pip install dask distributed`.
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from importlib.util import find_spec
 
-import joblib
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import RFECV, SelectorMixin
 from sklearn.model_selection import cross_val_score
 
-from benchmarks.harness import Options, Row, run_alone, timed
+from benchmarks.harness import Options, Row, on_dask, run_alone, timed
 from nidor.core.arrays import Floats, Integers
 from nidor.data.dataset import load_dataset
 from nidor.data.recording import Dataset
@@ -106,21 +104,6 @@ def speed_rows(name: str, X: Floats, y: Integers) -> Iterator[Row]:
     )
 
 
-def dask_row(traces: Traces) -> Row:
-    job = "training on a local Dask cluster of two workers"
-    if not find_spec("distributed"):
-        return Row(job, "not measured", "Dask is not installed")
-    from distributed import Client, get_task_stream
-
-    client = Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
-    with client, get_task_stream() as stream, joblib.parallel_config("dask"):
-        took_s, result = timed(lambda: train(traces))
-    same = result.summary() == train(traces).summary()
-    workers = len({task["worker"] for task in stream.data})
-    outcome = f"{workers} workers ran it; {'the same' if same else 'another'} model and figures"
-    return Row(job, f"{took_s:.1f} s", "", outcome, "the same result", same and workers == 2)
-
-
 def measure(options: Options) -> Iterator[Row]:
     sources: dict[str, Callable[[], Dataset]] = {
         "condiments": lambda: load_dataset(options.data / "condiments.csv.gz", "volts"),
@@ -132,7 +115,7 @@ def measure(options: Options) -> Iterator[Row]:
         yield from board_rows(name, load)
     traces = lab_traces(simulate_exhaust())[0]
     yield from honesty_rows(traces)
-    yield dask_row(traces)
+    yield on_dask("Training", lambda: train(traces).summary())
     maxima = responses_of(traces)[:, :, 0].astype(np.float64)
     y = np.unique(traces.labels, return_inverse=True)[1]
     yield from speed_rows("225 x 12 simulated", maxima, y)

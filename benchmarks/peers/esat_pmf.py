@@ -11,9 +11,10 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", RAYON_NUM_THREA
 import numpy as np
 import pandas as pd
 from esat.error.bootstrap import Bootstrap
+from esat.error.displacement import Displacement
 from esat.model.batch_sa import BatchSA
 
-factors, starts, runs, block_rows = map(int, sys.argv[4:])
+factors, starts, runs, block_rows, displaced = map(int, sys.argv[4:])
 # ESAT's solver reads its arrays in Fortran order, whatever order they are in.
 V, U = (np.asfortranarray(pd.read_csv(path, index_col=0)) for path in sys.argv[1:3])
 
@@ -26,10 +27,16 @@ best = batch.results[batch.best_model]
 start_s = time.perf_counter()
 resampled = Bootstrap(best, bootstrap_n=runs, block_size=block_rows, parallel=False)
 resampled.run()
+bootstrap_s = time.perf_counter() - start_s
+
+start_s = time.perf_counter()
+names = list(map(str, range(V.shape[1])))
+Displacement(best, names, features=list(range(displaced)), parallel=False).run()
 result = {
     "fit_s": fit_s,
-    "q_true": float(best.Qtrue),
-    "bootstrap_s": time.perf_counter() - start_s,
+    "fit_q": float(best.Qtrue),
+    "bootstrap_s": bootstrap_s,
+    "disp_s": time.perf_counter() - start_s,
     "bootstrap_q": float(np.median([run["model"].Qtrue for run in resampled.bs_results.values()])),
 }
 Path(sys.argv[3]).write_text(json.dumps(result))

@@ -21,7 +21,7 @@ from nidor.survey.pmf.bootstrap import (
     shares_pct,
 )
 from nidor.survey.pmf.search import contributions_for
-from nidor.survey.pmf.solver import FINE, Array, Solution, Tolerance, normalised, solve
+from nidor.survey.pmf.solver import FINE, OUTLIER, Array, Solution, Tolerance, normalised, solve
 from nidor.survey.pmf.springs import Springs
 
 DISP_DQ = (4.0, 8.0, 15.0, 25.0)
@@ -128,6 +128,9 @@ def _climb(
     stiffness = (base.contributions**2 @ base.problem.precision.T**2)[factor, column]
     force = np.sqrt(4 * stiffness * levels[0] / 30)
     tolerance = Tolerance(relative=1e-9, absolute=levels[0] / 400)
+    problem = base.problem.astype(np.float32 if _rounding(base) < tolerance.absolute else float)
+    last_force = np.zeros(len(moves))
+    path = [(x, np.zeros_like(x)) for x in (g, f)]  # Each with its slope over the last step.
 
     dq = np.full((_MAX_STEPS + 1, len(moves)), np.nan)
     distance, swapped = np.zeros((*dq.shape, 2)), np.zeros((*dq.shape, factors), dtype=bool)
@@ -137,8 +140,15 @@ def _climb(
         if not len(active):
             break
         springs = _springs(base, moves[active], force[active])
-        runs = solve(base.problem, g[active], f[active], tolerance, pull=springs)
-        g[active], f[active] = normalised(runs.contributions, runs.profiles)
+        added = (force - last_force)[active, None, None]
+        # A solution gives way about in proportion to the force, so the refit starts near its end.
+        start_g, start_f = (np.maximum(x[active] + added * slope[active], 0) for x, slope in path)
+        runs = solve(problem, start_g, start_f, tolerance, pull=springs)
+        for (x, slope), new in zip(
+            path, normalised(runs.contributions, runs.profiles), strict=True
+        ):
+            slope[active], x[active] = (new - x[active]) / added, new
+        last_force[active] = force[active]
 
         value = _with_shares(f[active])[np.arange(len(active)), factor[active], column[active]]
         dq[step, active] = rise = runs.loss - base.loss
@@ -152,6 +162,13 @@ def _climb(
     reach = [[_reach(dq[:, m], d, levels) for d in distance[:, m].T] for m in range(len(moves))]
     swaps = [(swapped & (dq <= level)[..., None]).any(axis=0) for level in levels]
     return np.array(reach), np.stack(swaps, axis=1), np.nanmin(dq, axis=0)
+
+
+def _rounding(base: Solution) -> float:
+    """About how far float32 would blur Q: by its own digits, and by those of each residual."""
+    signal = base.problem.values * base.problem.precision
+    blur = np.linalg.norm(signal * base.residuals.clip(-OUTLIER, OUTLIER))
+    return float(np.finfo(np.float32).eps * (base.loss / 2 + 4 * blur))
 
 
 def _springs(base: Solution, moves: NDArray[np.intp], force: Array) -> Springs:
