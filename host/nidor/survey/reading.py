@@ -17,7 +17,14 @@ from nidor.data.table import ReadOptions, Table, read_table
 from nidor.survey.faults.clock import time_order
 from nidor.survey.limits import halve_limits
 from nidor.survey.observations import Observations
-from nidor.survey.sites import BY_FILE, find_site_column, site_key, site_labels, sites_of
+from nidor.survey.sites import (
+    BY_FILE,
+    find_site_column,
+    lost_site_names,
+    site_key,
+    site_labels,
+    sites_of,
+)
 from nidor.survey.wind import WindColumns, find_wind
 
 MAX_VARIABLES = 2048
@@ -77,8 +84,7 @@ def read_timed(
             f"{clock.columns[0]} is taken as {unit}. If it is not, add {Option('time_unit')}."
         )
     column = table.column(named) if named else None if site else find_site_column(table, clock)
-    if column and not named and table.is_numeric(column) and (table.frame[column] % 1 != 0).any():
-        # Read as numbers, the sites 101, 102 and 7B would lose the last one's name.
+    if not named and lost_site_names(table, column):
         del table, clock
         return read_timed(path, options, column, wind, mapped)
     return TimedTable(table, clock, column, find_wind(table, wind, mapped))

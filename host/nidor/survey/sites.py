@@ -54,6 +54,13 @@ def find_site_column(table: Table, clock: Clock) -> str | None:
     return None
 
 
+def lost_site_names(table: Table, column: str | None) -> list[str]:
+    """The column, if it must be read again as text: as numbers, 101, 102 and 7B lose the last."""
+    if column and table.is_numeric(column) and (table.frame[column] % 1 != 0).any():
+        return [column]
+    return []
+
+
 def _parts_times(column: pd.Series, seconds: np.ndarray) -> bool:
     """Whether times often repeat, but hardly ever under one value of the column."""
     rows = np.flatnonzero(pd.Index(seconds).isin(seconds[:: 1 + len(seconds) // _JUDGED_TIMES]))

@@ -18,7 +18,7 @@ from nidor.survey.observations import HOUR_S, Observations
 from nidor.survey.pmf.samples import Samples, Timeline, for_each
 from nidor.survey.pmf.uncertainty import BELOW_LIMIT, DEFAULT_ERROR_PCT
 from nidor.survey.reading import TimedTable
-from nidor.survey.sites import find_site_column, sites_of
+from nidor.survey.sites import find_site_column, lost_site_names, sites_of
 from nidor.survey.wind import find_wind
 
 
@@ -42,8 +42,11 @@ def read_samples(
         )
     table, joining = _read(concentrations, options), joining or Joining()
     timed = _timed(table, options, joining.wind, columns)
+    if text := lost_site_names(table, timed.site_column):
+        table = _read(concentrations, options, text)
+        timed = _timed(table, options, joining.wind, columns)
     names = _species(timed, columns, paired=bool(uncertainties))
-    other = _read(uncertainties, options) if uncertainties else None
+    other = _read(uncertainties, options, text) if uncertainties else None
     spread = _spread(table, names, other) if other else None
     if other and spread is not None and _is_two_rows(other, len(table.frame)):
         detection_limit, error_pct = (dict(zip(names, row, strict=True)) for row in spread)
@@ -123,8 +126,8 @@ def _timeline(
     )
 
 
-def _read(path: Path, options: ReadOptions | None) -> Table:
-    table = read_table(path, options)
+def _read(path: Path, options: ReadOptions | None, text: Collection[str] = ()) -> Table:
+    table = read_table(path, options, text=text)
     # EPA PMF allows a row of units under the names, in which nothing is a number or a date.
     if table.frame.iloc[0].isna().all():
         table.frame = table.frame.iloc[1:]

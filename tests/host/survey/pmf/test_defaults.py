@@ -30,6 +30,15 @@ def test_a_value_below_its_limit_is_half_of_it_and_five_sixths_uncertain(tmp_pat
     assert paired.uncertainty[:2, 0] == pytest.approx([0.5, 7])
 
 
+def test_a_site_with_a_name_keeps_it_among_numbered_ones(tmp_path):
+    sites = np.repeat(["101", "102", "7B"], [150, 150, 5])
+    table = pd.DataFrame({"date": pd.date_range("2025-01-13", periods=305), "site": sites})
+    for name in ("con", "unc"):
+        table.assign(Zn=5.5, Ni=2.5).to_csv(tmp_path / f"{name}.csv", index=False)
+    samples = read_samples(tmp_path / "con.csv", tmp_path / "unc.csv")
+    assert samples.labels["site"].tolist() == sites.tolist()
+
+
 def test_whiskers_come_from_each_runs_own_shares():
     # The runs differ only in how much there is, so no share is in doubt.
     profiles = np.linspace(0.5, 2, 9)[:, None, None] * np.array([[9, 1], [1, 3.0]])
