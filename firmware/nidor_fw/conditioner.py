@@ -30,6 +30,7 @@ class Conditioner:
         self.filled = False  # Whether estimates stand in for dead sensors.
         self.limit_pct = 100  # For unknown. It is wider after a correction or an estimate.
         self.correction: "Any" = None  # Set by nidor_fw.calibration.
+        self.whole = True  # A trace that was cut short has no shape that training saw.
         self.patience = 0  # For nidor_fw.stillness. A lone recording is judged as it stands.
         self._climate_gains = array("H", self.responses if model.COMPENSATION else ())
         self._climate_known = False
@@ -79,8 +80,8 @@ class Conditioner:
         """Set `responses` and `faults` for a whole trace. False if too few sensors work."""
         self.accused_quiet = False
         suspects = self._screen(trace, self.slots - 1)
-        if self._model.SCATTERS:
-            suspects += self._shapes.screen(trace, self._model.SCATTERS, self._model.LAGS)
+        if self._model.SCATTERS and self.whole:
+            suspects += self._shapes.screen(trace, self._model)
         if self._model.LEASHES:
             suspects = self._screen_stillness(trace)
         self._scale(trace)

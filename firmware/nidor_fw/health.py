@@ -19,6 +19,9 @@ LOWEST_REST = const(4)  # Between these two a sound sensor has been seen to read
 HIGHEST_REST = const(5)
 QUIET = const(6)  # A smaller swing from the baseline is suspect.
 LIMITS = const(7)
+# The first four lie 3.5 octaves outside the training data. Sensors of one part differ about tenfold
+# in clean air, and a second unit must not look broken.
+LIMIT_MARGIN = const(7168)
 
 # A suspect is unresponsive if it should have swung this many times as far. A sound sensor of a
 # second unit can give a sixth of what its peers suggest.

@@ -52,6 +52,7 @@ NO_DYNAMICS = const(4)
 DRIFT = const(8)
 UNSETTLED = const(16)
 ALARM_NAMES = ("sensor fault", "dead pump", "no dynamics", "recalibrate", "unsettled")
+CUT = const(32)  # Beside them in a short cycle: the smell did not last, so it has no whole trace.
 
 # Codes of notes.
 BOOT = const(1)

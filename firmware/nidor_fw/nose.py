@@ -100,6 +100,7 @@ class Nose:
         model, verdict = self.model, self.verdict
         if model.REFERENCE:
             refer(trace, model.REFERENCE, self._sensors, FIRST_BIN + self._bins)
+        self.conditioner.whole = whole
         usable = self.conditioner.condition(trace)
         verdict[BMU] = NO_CELL
         verdict[MIXTURE] = NO_BLEND

@@ -6,21 +6,25 @@ training. Models of version 1 have no such limits, and do not load this.
 
 from array import array
 
+from nidor_fw.health import HIGHEST, LIMIT_MARGIN, LIMITS, LOWEST
 from nidor_fw.trace import EXTREME, FIRST_BIN
 from nidor_fw.verdict import NOISY, SOUND, STUCK, UNRESPONSIVE
 from nidor_fw.viper import const, micropython, ptr16, skip
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from nidor_fw.tables import Tables
+
 _STILL_BINS = const(3)  # Two are often equal by chance.
 _PACE_BINS = const(2)
-_LEAST_SHARE = const(100)  # A lag of less than one part in so many of its range is a plateau.
-_MOST = const(0x3FFF)  # Eight octaves. The product of two fits 30 bits.
-_MOST_GAIN = const(4)  # Of one sensor over the next, to the same gusts.
+_MOST = const(0x3FFF)  # Eight octaves. Its product with a level fits 30 bits.
+_MOST_GAIN = const(4)  # Of one sensor over another, to the same change in the air.
 
 # What is measured of each sensor's bins.
-_RANGE = const(0)
-_SCATTER = const(1)  # Movement that one rise and fall does not explain.
-_STILL = const(2)  # How many of the last are equal.
-_LEAST_STEP = const(3)
+_SCATTER = const(0)  # Movement that one rise and fall does not explain.
+_STILL = const(1)  # How many of the last are equal.
+_PATH = const(2)  # All of its movement, plus one.
+_BEYOND = const(3)  # How far the extreme lies outside them. Long bins average noise away.
 _WORDS = const(4)
 
 
@@ -30,7 +34,6 @@ def _measure(trace: ptr16, words: ptr16, sensors: int, slots: int) -> None:
         low = high = trace[FIRST_BIN]
         path = widest = 0
         still = 1
-        least = _MOST
         for slot in range(FIRST_BIN + 1, slots):
             level = trace[slot]
             step = level - trace[slot - 1]
@@ -41,17 +44,16 @@ def _measure(trace: ptr16, words: ptr16, sensors: int, slots: int) -> None:
             low = level if level < low else low
             high = level if level > high else high
             widest = step if step > widest else widest
-            least = step if step and step < least else least
+        beyond = trace[EXTREME] - high if trace[EXTREME] > high else low - trace[EXTREME]
+        beyond = beyond if beyond > 0 else 0
+        words[_BEYOND] = beyond
+        words[_PATH] = 1 + path + beyond if path + beyond < _MOST else _MOST
         ends = trace[FIRST_BIN] + trace[slots - 1]
         path -= 2 * high - ends if high + low > ends else ends - 2 * low
-        # Long bins average noise away, but the extreme keeps it. A peak may pass them by a step.
-        beyond = (trace[EXTREME] - high if trace[EXTREME] > high else low - trace[EXTREME]) - widest
-        if beyond > 0:
-            path += 2 * beyond
-        words[_RANGE] = high - low if high - low < _MOST else _MOST
+        if beyond > widest:  # A peak may pass the bins by a step.
+            path += 2 * (beyond - widest)
         words[_SCATTER] = path if path < _MOST else _MOST
         words[_STILL] = still
-        words[_LEAST_STEP] = least
         trace = skip(trace, slots)
         words = skip(words, _WORDS)
         sensors -= 1
@@ -74,62 +76,70 @@ class Shapes:
     def measure(self, trace: "array[int]") -> None:
         _measure(trace, self._words, len(self._faults), self._slots)
 
-    def screen(
-        self, trace: "array[int]", scatters: "tuple[int, ...]", lags: "tuple[int, ...]"
-    ) -> int:
+    def screen(self, trace: "array[int]", model: "Tables") -> int:
         """Mark the sensors that pass their limits, and count them."""
         self.measure(trace)
         count = 0
+        whole = True  # A dead sensor may have been the only one to share another's gusts.
         for sensor in range(len(self._faults)):
-            if self._words[sensor * _WORDS + _SCATTER] > scatters[sensor]:
-                count += self._mark(sensor, NOISY, self.scatter(sensor) - scatters[sensor])
+            whole = whole and self._works(sensor)
+        for sensor in range(len(self._faults)):
+            if whole and self._words[sensor * _WORDS + _SCATTER] > model.SCATTERS[sensor]:
+                count += self._mark(sensor, NOISY, self.scatter(trace, sensor))
         for sensor in range(len(self._faults)):  # Later, since noise is no change in the air.
-            if self._words[sensor * _WORDS + _STILL] >= _STILL_BINS:
-                count += self._mark(sensor, STUCK, self.lag(trace, sensor) - lags[sensor])
+            lag = self.lag(trace, sensor)
+            if lag and self._ends_in_range(trace, sensor, model.LIMITS):
+                count += self._mark(sensor, STUCK, lag - model.LAGS[sensor])
         return count
 
-    def scatter(self, sensor: int) -> int:
-        """Its scatter, if that is twice what the same gusts would make of any other's; else 0."""
-        words = self._words
-        others = 0
-        widest = 1 + words[sensor * _WORDS + _RANGE] // _MOST_GAIN
-        for peer in range(len(self._faults)):
-            if peer != sensor and self._works(peer):
-                others = max(others, words[peer * _WORDS + _SCATTER])
-                widest = max(widest, words[peer * _WORDS + _RANGE])
-        others = others * max(widest, words[sensor * _WORDS + _RANGE]) // widest
-        own = words[sensor * _WORDS + _SCATTER]
-        return own if own > 2 * others else 0
+    def scatter(self, trace: "array[int]", sensor: int) -> int:
+        """Its scatter; or 0 if another sensor's steps explain a third of its own.
 
-    def lag(self, trace: "array[int]", sensor: int) -> int:
-        """How far it would have moved since it came to rest, had it kept pace with the others.
-
-        Its pace is the slowest of theirs, its own just before, and its own over the whole trace.
+        Size would not do as a test: a quick sensor shows gusts that slow ones all but smooth away.
         """
         words, slots = self._words, self._slots
-        rest = slots - words[sensor * _WORDS + _STILL]
+        path = words[sensor * _WORDS + _PATH]
+        for peer in range(len(self._faults)):
+            if peer != sensor:
+                theirs = words[peer * _WORDS + _PATH]
+                scale = min(path, _MOST_GAIN * theirs)
+                beyond = words[peer * _WORDS + _BEYOND] * scale // theirs
+                along = against = abs(words[sensor * _WORDS + _BEYOND] - beyond)
+                for slot in range(FIRST_BIN + 1, slots):
+                    own = trace[sensor * slots + slot] - trace[sensor * slots + slot - 1]
+                    step = trace[peer * slots + slot] - trace[peer * slots + slot - 1]
+                    step = step * scale // theirs
+                    along += abs(own - step)
+                    against += abs(own + step)
+                if 3 * min(along, against) <= 2 * path:
+                    return 0
+        return words[sensor * _WORDS + _SCATTER]
+
+    def lag(self, trace: "array[int]", sensor: int) -> int:
+        """How far the others have moved since it came to rest; less if it was slow just before."""
+        slots = self._slots
+        rest = slots - self._words[sensor * _WORDS + _STILL]
         if rest > slots - _STILL_BINS:
             return 0
         earlier = max(FIRST_BIN, rest - _PACE_BINS)
-        since = before = ranged = most = peers = 0
+        since = before = most = peers = 0
         for peer in range(len(self._faults)):
             if peer != sensor and self._works(peer):
                 moved = _span(trace, peer * slots + rest, (peer + 1) * slots)
                 since += moved
                 most = max(most, moved)
                 before += _span(trace, peer * slots + earlier, peer * slots + rest + 1)
-                ranged += words[peer * _WORDS + _RANGE]
                 peers += 1
         if peers < 2:
             return 0
         since = (since - most) // (peers - 1)  # One that moves alone may itself be broken.
-        own = _span(trace, sensor * slots + earlier, sensor * slots + rest + 1)
-        lag = min(since, since * own // (1 + before // peers))
-        lag = min(lag, since * words[sensor * _WORDS + _RANGE] // (1 + ranged // peers))
-        # A coarse converter can hide a whole step.
-        if lag <= words[sensor * _WORDS + _LEAST_STEP]:
-            return 0
-        return lag if lag * _LEAST_SHARE > words[sensor * _WORDS + _RANGE] else 0
+        own = _MOST_GAIN * _span(trace, sensor * slots + earlier, sensor * slots + rest + 1)
+        return min(since, since * own // (1 + before // peers))
+
+    def _ends_in_range(self, trace: "array[int]", sensor: int, limits: "array[int]") -> bool:
+        """Beyond the training data, a strong smell may hold it at the end of its converter's."""
+        level, at = trace[(sensor + 1) * self._slots - 1], sensor * LIMITS
+        return min(level - limits[at + LOWEST], limits[at + HIGHEST] - level) >= LIMIT_MARGIN
 
     def _works(self, sensor: int) -> bool:
         return self._faults[sensor] in (SOUND, UNRESPONSIVE)

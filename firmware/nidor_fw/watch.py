@@ -21,6 +21,7 @@ WARM_UP_WINDOW_S = const(30)
 WARM_UP_OVERDUE_S = const(1800)
 _SETTLED_LEVELS = const(15)  # From one window to the next: 1% a minute.
 _SETTLED_WINDOWS = const(2)
+_FLARE_S = const(90)  # A cold sensor may go up before it comes down.
 _ROSE = const(1)
 _FELL = const(2)
 _STUCK_WINDOWS = const(30)
@@ -54,7 +55,7 @@ class Watch:
         self._unresponsive = bytearray(sensors)
         self._still_windows = bytearray(sensors)
         self._calm_windows = bytearray(sensors)
-        self._directions = bytearray(sensors)  # _ROSE and _FELL, late in the warm-up.
+        self._directions = bytearray(sensors)  # _ROSE and _FELL, in the warm-up.
         self._last_means = array("H", [0] * sensors)
         self._row = array("H", [0] * sensors)  # Scratch.
         self._smoothed = Window(sensors)
@@ -78,28 +79,31 @@ class Watch:
         return self.alarms() & (DEAD_PUMP | NO_DYNAMICS) != 0
 
     def is_warm(self, window: Window, uptime_s: int) -> bool:
-        """Take a closed window of the warm-up. Once it is overdue, most sensors may speak for all.
+        """Take a closed window of the warm-up. A sensor that has once been calm is warm.
 
-        Heating moves a sensor one way. If by then most have gone both ways, it is the air.
+        Heating moves a sensor one way. If most have gone both ways the air is restless, and since
+        the slowest to recover would look cold, most may speak for all. So they may once it is
+        overdue, and by then restless air alone is enough.
         """
         overdue = uptime_s >= WARM_UP_OVERDUE_S
         wavering = moving = 0
         for sensor in range(self._sensors):
             wavering += self._directions[sensor] == _ROSE | _FELL
-        restless_air = overdue and 2 * wavering > self._sensors
+        restless_air = 2 * wavering > self._sensors
         for sensor in range(self._sensors):
-            mean = window.means[sensor]
-            step = mean - self._last_means[sensor]
+            mean, last = window.means[sensor], self._last_means[sensor]
             self._last_means[sensor] = mean
-            if abs(step) > _SETTLED_LEVELS and 3 * uptime_s > WARM_UP_OVERDUE_S:
-                self._directions[sensor] |= _ROSE if step > 0 else _FELL
-            calm = abs(step) <= _SETTLED_LEVELS
-            self._calm_windows[sensor] = min(self._calm_windows[sensor] + 1, 255) * calm
-            drifts = self._calm_windows[sensor] < _SETTLED_WINDOWS and not restless_air
+            if abs(mean - last) > _SETTLED_LEVELS and uptime_s > _FLARE_S:
+                self._directions[sensor] |= _ROSE if mean > last else _FELL
+            calm = self._calm_windows[sensor]
+            if calm < _SETTLED_WINDOWS or _rail(last):  # A rail may hide any movement.
+                calm = min(calm + 1, _SETTLED_WINDOWS) if abs(mean - last) <= _SETTLED_LEVELS else 0
+                self._calm_windows[sensor] = calm
+            drifts = calm < _SETTLED_WINDOWS and not (overdue and restless_air)
             moving += drifts and self.faults[sensor] != NOISY  # No wait will settle that.
             # A cold sensor may start at a rail, so only a whole window there is a fault.
             self.faults[sensor] = _rail(mean) or DRIFTING * (drifts and overdue)
-        warm = 2 * moving < self._sensors if overdue else not moving
+        warm = 2 * moving < self._sensors if overdue or restless_air else not moving
         self.overdue = overdue and not warm
         return warm
 

@@ -86,10 +86,16 @@ def test_with_no_valve_a_smell_starts_its_own_exposure(tmp_path):
         sim.run_for(31)
         sim.held_to_sample = False
         sim.run_for(300)
+        sim.held_to_sample = True
+        sim.run_for(15)
+        sim.held_to_sample = False
+        sim.run_for(30)
         records = store_of(sim, tmp_path).records()
-    (cycle,) = records[records["kind"] == "cycle"].itertuples()
+    cycle, brief = records[records["kind"] != "ambient"].itertuples()
     assert (cycle.verdict, cycle.uptime_s) == ("gasoline", pytest.approx(400, abs=2))
-    assert (records["kind"] == "ambient").sum() == 10
+    assert (cycle.kind, cycle.trainable) == ("cycle", True)
+    assert (brief.kind, brief.trainable, brief.alarms) == ("cut", False, "")
+    assert (records["kind"] == "ambient").sum() == 11
 
 
 def test_a_recorder_logs_traces_with_no_verdict(tmp_path):

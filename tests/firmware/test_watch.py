@@ -19,7 +19,7 @@ REST = np.array([30_000, 31_000, 28_000, 33_000])
 
 def window_of(rows):
     window = Window(len(rows[0]))
-    for row in np.rint(rows).astype(int).tolist():
+    for row in np.rint(rows).clip(0, 65535).astype(int).tolist():
         window.add(array("H", row))
     window.close()
     return window
@@ -55,6 +55,28 @@ def test_air_that_keeps_changing_does_not_hold_the_nose_back_for_ever():
     ready_s, watch = warm_up_s(lambda seconds: 2 * abs(seconds % 600 - 300))
     assert ready_s == WARM_UP_OVERDUE_S
     assert not any(watch.faults)
+
+
+def test_a_plume_holds_the_warm_up_only_until_most_sensors_have_recovered():
+    def plume(seconds):
+        return 3000 * np.clip(seconds / 150, 0, np.exp((150 - seconds) / np.r_[60, 60, 60, 900]))
+
+    ready_s, watch = warm_up_s(plume)
+    assert 450 <= ready_s <= 540
+    assert not any(watch.faults)
+    cold_s, _ = warm_up_s(lambda seconds: plume(seconds) + 3000 * np.exp(-seconds / 300))
+    assert 900 <= cold_s <= 1050
+
+
+def test_noise_that_stirs_one_sensor_after_another_does_not_hold_the_warm_up():
+    assert warm_up_s(lambda seconds: 40 * (np.arange(4) == seconds // 30 % 4))[0] <= 210
+
+
+def test_a_cold_sensor_is_not_calm_for_having_been_at_a_rail():
+    def excess(seconds):
+        return np.r_[10**6 * (seconds < 150) + 3000 * np.exp(-seconds / 300), seconds < 200, 0, 0]
+
+    assert warm_up_s(lambda seconds: excess(seconds) * np.r_[1, seconds, 0, 0])[0] >= 900
 
 
 def test_an_array_that_never_settles_gives_no_verdict_and_says_so():

@@ -1,8 +1,10 @@
 """What users stored with a release opens whole. README.md says how the archives are made."""
 
 import json
+import re
 import shlex
 import tarfile
+from io import StringIO
 from pathlib import Path
 
 import pandas as pd
@@ -21,6 +23,8 @@ ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.gz"))
 MAY_CHANGE = {"warnings", "description", "undone", "hours", "episodes", "failures", "doubtful"}
 # Any other object may gain keys. In these the keys are data.
 CLOSED = {"amounts", "fault_kinds", "labels", "mixture", "wiring"}
+# 0.1.0 wrote this where it had found no mixture.
+NO_MIXTURE = re.compile(r"100% (.+?); 0% \1")
 
 
 def unpack(archive, folder):
@@ -66,7 +70,7 @@ def assert_holds(answer, released, where=""):
 
 def assert_starts_with(table, released):
     """The first rows of one CSV file hold all of another, which may have fewer columns."""
-    old = pd.read_csv(released)
+    old = pd.read_csv(StringIO(NO_MIXTURE.sub("", Path(released).read_text("utf-8"))))
     pd.testing.assert_frame_equal(pd.read_csv(table, nrows=len(old))[old.columns], old)
 
 

@@ -66,11 +66,11 @@ class LogWriter:
         body = bytes([code, len(payload)]) + payload
         self.segments[-1] += self.layout.frame(NOTE << 4, self.number, self.boot, uptime_s, body)
 
-    def cycle(self, uptime_s, label=0, trace=None, faults=None, alarms=0, **known):
+    def cycle(self, uptime_s, label=0, trace=None, faults=None, alarms=0, blend=(0, 0, 0), **known):
         sensors = len(self.about["sensors"])
         slots = 2 + len(self.about["bin_ends"])
         trace = range(30_000, 30_000 + sensors * slots) if trace is None else trace
-        judged = (label, min(label, 2), 900, 7, 40, label, 3, 0, 0, 0, 0, alarms, 0)
+        judged = (label, min(label, 2), 900, 7, 40, label, 3, 0, *blend, alarms, 0)
         body = struct.pack(log_format.JUDGEMENT, *judged)
         body += log_format.pack_faults(faults or bytes(sensors))
         body += bytes(2 * len(self.about["estimates"])) + array("H", trace).tobytes()

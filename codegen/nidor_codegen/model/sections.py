@@ -7,16 +7,14 @@ from pydantic import Field, model_validator
 from nidor_codegen.model.projection import Projection, require_width
 from nidor_codegen.model.schema import Checked, Feature, Level, Name, require
 from nidor_fw.conditioner import MAX_PEERS
+from nidor_fw.health import LIMIT_MARGIN
 from nidor_fw.novelty import KNOTS, MAX_WEIGHT
 from nidor_fw.responses import ZERO
 from nidor_fw.som import INPUT_TOP, MAX_INPUTS
-from nidor_fw.trace import LEVELS_PER_OCTAVE
 
 MAX_CELLS = 4096
 MAX_GUESSES = 8
 MAX_SLOPE = 32767
-# Sensors of one part differ about tenfold in clean air, and a second unit must not look broken.
-LIMIT_MARGIN = round(3.5 * LEVELS_PER_OCTAVE)
 Point = Annotated[
     tuple[Annotated[int, Field(ge=0, le=INPUT_TOP)], ...],
     Field(min_length=1, max_length=MAX_INPUTS),

@@ -20,6 +20,7 @@ from nidor_fw.log_format import (
     BOOT,
     BOOT_NOTE,
     BROWN_OUT,
+    CUT,
     CYCLE,
     ERROR,
     HEALTH,
@@ -62,6 +63,7 @@ class Log(Sink):
         """Count a boot. This is not contained: an update that cannot log must be rolled back."""
         self._cycle, self._watch = loop.cycle, loop.watch
         self._sampler, self._context = sampler, context
+        self._tracker = loop.ambient.tracker if loop.ambient else None
         self._log = log = FieldLog()
         since_s = last_boot_uptime_s(log) or 0
         warming_s = log.state.pop("warming_s", 0)
@@ -160,10 +162,11 @@ class Log(Sink):
         cycle, watch = self._cycle, self._watch
         verdict, trace = cycle.nose.verdict, cycle.trace
         values = list(verdict[:BLEND]) + list(blend_of(cycle.model, verdict))
-        fields = zip(JUDGEMENT[1:], values + [watch.alarms(), self._sampler.late_ticks])
+        cut = CUT if self._tracker and not self._tracker.whole else 0
+        fields = zip(JUDGEMENT[1:], values + [watch.alarms() | cut, self._sampler.late_ticks])
         body = struct.pack(JUDGEMENT, *[min(v, 255) if size == "B" else v for size, v in fields])
         body += pack_faults(watch.faults) + bytes(cycle.nose.estimates[:MAX_ESTIMATES])
-        if self._log.space == OK:
+        if self._log.space == OK and not cut:
             return CYCLE, body + bytes(trace.values)
         for at in range(0, len(trace.values), trace.slots):
             body += bytes(trace.values[at : at + 2])

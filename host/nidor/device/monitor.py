@@ -31,6 +31,7 @@ from nidor_fw.bench_frames import (
 Event = dict[str, Any]
 
 _SILENCE_S = 30.0
+KEPT_VERDICTS = 2000  # A week of five-minute cycles. A watch may have no end.
 _TICKS_PERIOD_MS = 1 << 30
 # A unit sends this many frames and then stops, in case the host has gone: a minute at 10 a second.
 _LEASE_FRAMES = 600
@@ -105,10 +106,11 @@ class Monitor(History):
         """Yield each event that the unit reports, and None for each new reading.
 
         Troubles that began earlier come first. It ends after `seconds` or `verdicts`, whichever is
-        given and comes first.
+        given and comes first. Unless `verdicts` is, only the latest KEPT_VERDICTS are kept.
         """
         for event in self._events():
             yield event and self._take_event(event)
+            del self.verdicts[: -(verdicts or KEPT_VERDICTS)]
             if (seconds and self.time_s >= seconds) or len(self.verdicts) == verdicts:
                 return
 

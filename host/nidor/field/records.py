@@ -107,6 +107,7 @@ def _cycles(about: dict[str, Any], bodies: Bytes, kind: int) -> Columns:
     levels = _words(trace).reshape(len(bodies), sensors, -1)
     steps = levels.astype(np.int32) - levels[:, :, BASELINE, None]
     columns: Columns = {
+        "kind": np.where(judged[log_format.ALARMS] & log_format.CUT, "cut", KINDS[kind]),
         "exposure_s": about["bin_ends"][-1] * about["period_us"] / 1e6,
         **_verdicts(about, judged),
         "faults": _sensor_names(about, faulty),
@@ -145,7 +146,7 @@ def _verdicts(about: dict[str, Any], judged: list[NDArray[Any]]) -> Columns:
 
 def _blends(about: dict[str, Any], first: Bytes, second: Bytes, percent: Bytes) -> list[str | None]:
     blends = zip(_names(about, first), _names(about, second), percent.tolist(), strict=True)
-    return [f"{pct}% {one}; {100 - pct}% {other}" if pct else None for one, other, pct in blends]
+    return [f"{pct}% {a}; {100 - pct}% {b}" if a != b else None for a, b, pct in blends]
 
 
 def _estimates(targets: list[Any], codes: NDArray[np.uint16]) -> Columns:

@@ -170,4 +170,3 @@ class Connection:
             if event["event"] == "verdict":
                 self.news.pop("early", None)
                 self.verdicts.append(event | {"time": datetime.now(), "model": watch.model})
-                watch.verdicts.clear()  # It would keep them all, for as long as the studio runs.

@@ -11,6 +11,7 @@ from nidor.cli.monitor_view import draw, screen
 from nidor.core.errors import NidorError
 from nidor.device.flash import flash
 from nidor.device.listener import split_frame
+from nidor.device.monitor import KEPT_VERDICTS
 from nidor_codegen.board import load_board
 from nidor_fw import wire
 from tests.support.device import BOARD, device_port, served  # noqa: F401
@@ -42,6 +43,15 @@ def test_a_damaged_frame_is_skipped_and_a_newer_one_is_refused(monkeypatch):
     assert split_frame(frame[:-3], "COM3") == (frame[:-3], "", b"")
     with pytest.raises(NidorError, match="frames of a newer nidor"):
         split_frame(frame, "COM3")
+
+
+@pytest.mark.parametrize(("asked", "kept"), [(None, KEPT_VERDICTS), (2500, 2500)])
+def test_a_watch_with_no_end_keeps_only_its_latest_verdicts(asked, kept):
+    monitor = Watch.__new__(Watch)
+    events = ({"event": "verdict", "number": number} for number in range(3000))
+    vars(monitor).update(verdicts=[], alarms=[], _events=lambda: events)
+    last = list(monitor.watch(verdicts=asked))[-1]
+    assert (len(monitor.verdicts), monitor.verdicts[-1]["number"]) == (kept, last["number"])
 
 
 def test_a_curve_rises_through_its_rows_and_leaves_gaps_blank():

@@ -51,6 +51,15 @@ def test_a_cycle_is_read_with_no_model_at_hand():
     assert row["trace"] == trace.astype("<u2").tobytes()
 
 
+def test_a_blend_of_one_class_with_itself_is_no_mixture():
+    log = short_log(0)
+    log.cycle(0, blend=(2, 2, 100))
+    log.cycle(300, blend=(2, 0, 70))
+    mixtures = tables_of(log).records["mixture"]
+    assert pd.isna(mixtures[0])
+    assert mixtures[1].startswith("70% 柴油; 30% ")
+
+
 def maybe(low, high):
     return st.none() | st.integers(low, high)
 

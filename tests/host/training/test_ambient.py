@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 
 from benchmarks.road import JOINS, STRANGERS, JoinedAir, drive_score, labels_of, on_host
+from nidor.signal.levels import to_levels
+from nidor.signal.stream import stream_verdicts
 from nidor.signal.verdicts import predict
+from nidor.simulation.drive import Drive
 from nidor.simulation.exhaust import simulate_exhaust
 from nidor.training.confidence import HeldOutVotes
 from nidor.training.preparation import lab_traces
@@ -52,6 +55,14 @@ def test_trained_for_open_air_it_names_plumes_of_any_strength_and_no_stranger():
     assert score.invented == score.misnamed == 0
     assert drive_score(model, 2, 5, STRANGERS).misnamed == 0
     assert not model.trouble_with_no_valve()
+
+
+def test_gusts_second_smells_and_a_converters_floor_seldom_accuse_a_sensor():
+    model = fit(simulate_exhaust(repeats=20, rate_hz=1, seed=7))
+    assert "WSP1110" in model.sensors  # Strong diesel takes it to the floor.
+    blocks = Drive(16, sensors=model.sensors, seed=6).blocks(1)
+    verdicts = stream_verdicts(model, (to_levels(ohms, "ohms") for _, ohms in blocks))
+    assert sum(bool(verdict.faults) for verdict in verdicts) < 0.01 * len(verdicts)
 
 
 def test_the_figures_are_those_of_the_boards_mode_and_a_faint_smell_is_missed():

@@ -12,12 +12,12 @@ from nidor.signal.projection import quantize
 from nidor.signal.responses import Responses
 from nidor.training.robustness.cycles import Cycles
 from nidor.training.robustness.ridge import held_out_paths, ridge_path
-from nidor_codegen.model.sections import LIMIT_MARGIN, MAX_GUESSES, Estimator, Health, Limits
+from nidor_codegen.model.sections import MAX_GUESSES, Estimator, Health, Limits
 from nidor_fw.conditioner import MAX_PEERS, SENSORS_PER_LOSS
-from nidor_fw.health import SHORTFALL
+from nidor_fw.health import LIMIT_MARGIN, SHORTFALL
 from nidor_fw.responses import TOP, ZERO
 from nidor_fw.shape import Shapes
-from nidor_fw.trace import BASELINE, EXTREME, FIRST_BIN
+from nidor_fw.trace import EXTREME, FIRST_BIN
 
 # Training data has its own broken cycles, which must not widen the limits.
 OUTLYING = 0.01
@@ -28,10 +28,10 @@ SLACK_ROOM = 1.5  # New cycles fall short of their estimates by more than the tr
 # more, and a strange smell would pass for a known one with a dead sensor.
 QUIET_SHARES = (0.05, 0.1)
 LEAST_LEASH = 0.25  # Of the range of the other sensors in training.
-# A sensor may scatter, and lag, this many times as far as it ever did in training, and at least so
-# many levels: 10% and 0.3%.
+# A sensor may scatter, and lag, this many times as far as it did in training, and at least so
+# many levels: 10% and 0.1%.
 SHAPE_ROOM = (1.5, 3)
-LEAST_SHAPE = (300, 10)
+LEAST_SHAPE = (300, 4)
 MOST_SHAPED_CYCLES = 600  # The firmware's own code measures them, slowly.
 
 # From a sensor and its estimated responses, the limit for unknown while they stand in.
@@ -74,8 +74,12 @@ def _shape_limits(levels: NDArray[np.uint16]) -> list[tuple[int, int]]:
     for cycle in levels[:: -(-cycles // MOST_SHAPED_CYCLES)]:
         trace = array("H", cycle.tobytes())
         shapes.measure(trace)
-        seen.append([(shapes.scatter(s), shapes.lag(trace, s)) for s in range(sensors)])
-    limits = np.maximum(np.max(seen, axis=0) * SHAPE_ROOM, LEAST_SHAPE)
+        seen.append([(shapes.scatter(trace, s), shapes.lag(trace, s)) for s in range(sensors)])
+    most = np.max(seen, axis=0)
+    # A lone rest may have been a freeze. Others come of the converter, so any sensor may have them.
+    lags = np.sort(seen, axis=0)[-2:][0, :, 1]
+    most[:, 1] = np.maximum(lags, np.median(lags))
+    limits = np.maximum(most * SHAPE_ROOM, LEAST_SHAPE)
     return [(int(scatter), int(lag)) for scatter, lag in limits]
 
 
@@ -88,7 +92,8 @@ def _limits(
     exposure = levels[:, EXTREME:]
     rests = exposure[(np.ptp(exposure, axis=1) == 0) & ~excused, 0]
     return Limits(
-        baseline=_span(levels[:, BASELINE]),
+        # In open air a smell can begin on top of another, at any level that one has reached.
+        baseline=_span(levels),
         exposure=_span(exposure),
         rest=_around(rests) if len(rests) else (TOP_LEVEL, 0),
         quiet=0 if swings is None else _quiet(swings),

@@ -7,6 +7,7 @@ from nidor.data.dataset import load_dataset
 from nidor.signal.verdicts import predict, verdicts_of
 from nidor.simulation.faults import with_fault
 from nidor.training.preparation import lab_traces
+from nidor.training.recipe import Recipe
 from nidor.training.train import fit
 from tests.support.made_up import made_up
 from tests.support.trained import exhaust_model, short_exhaust
@@ -29,7 +30,7 @@ def test_each_dead_sensor_is_named_and_the_other_five_carry_on(kind, name):
 
 @pytest.mark.parametrize(
     ("kind", "name", "least"),
-    [("noisy", "noisy", 0.9), ("floating", "noisy", 0.7), ("frozen", "stuck", 0.75)],
+    [("noisy", "noisy", 0.9), ("floating", "noisy", 0.75), ("frozen", "stuck", 0.95)],
 )
 def test_a_sensor_that_floats_or_freezes_midway_is_named_and_no_other(kind, name, least):
     model, named = exhaust_model(), []
@@ -49,6 +50,22 @@ def test_gusts_that_move_every_sensor_accuse_none():
         exhaust_model(), replace(SOUND, recordings=list(map(gusty, SOUND.recordings)))
     )
     assert not any(verdict.faults for verdict in verdicts)
+
+
+def test_a_smell_on_top_of_a_strong_one_shorts_no_sensor():
+    y = np.arange(48) % 2
+    sizes = np.array([[9000, 3000, 5000, 2000], [3000, 8000, 4000, 6000]])[y]
+    traces = made_up(sizes, y, np.arange(48) // 2 % 4)
+    levels = traces.levels.copy()
+    levels[:, :, 0] = levels[:, :, 1] - 1000
+    assert not any(v.faults for v in verdicts_of(fit(traces), replace(traces, levels=levels)))
+
+
+def test_a_dead_sensor_does_not_get_its_only_witness_accused(shared_data):
+    hops = load_dataset(shared_data / "hops.csv.gz", "ohms")
+    model = fit(hops, Recipe(must_keep=("TGS813", "TGS2603")))
+    verdicts = predict(model, with_fault(hops, "TGS813", "open"))
+    assert {tuple(verdict.faults) for verdict in verdicts} == {("TGS813",)}
 
 
 def test_a_poisoned_sensor_that_still_shows_noise_is_named():

@@ -37,7 +37,7 @@ def groups(browsing: Browsing, log: Log) -> None:
         if unfit := int((records["smell"].eq("unknown") & ~records["trainable"]).sum()):
             kit.notice(
                 f"{counted(unfit, 'unknown record')} cannot be named or trained on, for an alarm "
-                "or a shortened trace. Show “unknown” under Records to see why.",
+                "or a partial trace. Show “unknown” under Records to see why.",
                 "warning",
             )
         elif not log.unknown:
