@@ -3,25 +3,26 @@
 import gzip
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from nidor_codegen import app as apps
-from nidor_codegen import resident
+from nidor_codegen import model_copy, resident
 from nidor_codegen.board import Board
 from nidor_codegen.emit.board import board_source
 from nidor_codegen.emit.forest import native_bytes, vote_source
 from nidor_codegen.emit.linking import Groups, linked
 from nidor_codegen.emit.model import model_source
-from nidor_codegen.emit.mpy import BYTECODE, compile_source, measure
+from nidor_codegen.emit.mpy import BYTECODE, compile_source, measure, with_even_tables
 from nidor_codegen.emit.names import with_few_names
 from nidor_codegen.errors import NidorError, Option
 from nidor_codegen.firmware import PACKAGE, firmware_sources, module_name
 from nidor_codegen.model import Model
 
 MANIFEST_VERSION = 1
-MODEL_COPY = "model.json.gz"  # So that any computer can retrain from what a unit carries.
-ENTRY_POINTS = ("nidor_fw.app", "nidor_fw.replay", "nidor_fw.bench", "nidor_fw.service")
+ENTRY_POINTS = tuple(
+    f"{PACKAGE}.{name}" for name in ("app", "replay", "bench", "service", "update", "vectors")
+)
 
 # A classic ESP32 has about 165 kB of heap. The firmware takes 70 kB, and loading needs room too.
 MAX_MODEL_HEAP_BYTES = 55_000
@@ -147,7 +148,8 @@ def build_bundle(
     footprints = [measure(content) for content in files.values()]
     functions = [size for footprint in footprints for size in footprint.native_functions]
     if model and board:
-        files[MODEL_COPY] = _gzipped(model.to_json())
+        tables = files[model_copy.TABLES] = with_even_tables(files[model_copy.TABLES])
+        files[model_copy.REST] = model_copy.rest_of(model.to_json(), tables)
     if app:
         files[apps.COPY] = _gzipped(app.source)
     for part in board.parts.values() if board else ():
@@ -180,6 +182,16 @@ def build_bundle(
     if board and board.wifi:
         heap_bytes += board.wifi.ram_bytes
     return Bundle(sources, files, manifest, sum(functions), heap_bytes, max(functions, default=0))
+
+
+def as_source(bundle: Bundle) -> Bundle:
+    """For an interpreter that cannot load compiled files."""
+    data = {path: content for path, content in bundle.files.items() if not path.endswith(".mpy")}
+    if rest := data.pop(model_copy.REST, None):
+        whole = model_copy.whole_of(rest, bundle.files[model_copy.TABLES])
+        data[model_copy.WHOLE] = _gzipped(whole)
+    sources = {path: text.encode() for path, text in bundle.sources.items()}
+    return replace(bundle, files=sources | data)
 
 
 def check_model_fits(model: Model, board: Board) -> None:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from dataclasses import replace
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +18,7 @@ HOME = "/nidor"
 STATE = f"{HOME}/state.json"
 STATE_FORMAT = 1
 MANIFEST = "manifest.json"
+FIRMWARE = "nidor_fw.pack"
 BOARD_COPY = "board.toml"  # In a slot, so that a dataset can tell where it was recorded.
 PASSWORDS = "passwords.json"  # In a slot, but in no bundle: a manifest would hold its hash.
 
@@ -49,13 +49,6 @@ def with_manifest(content_of: dict[str, bytes], facts: dict[str, Any]) -> dict[s
     digests = {path: digest(content) for path, content in content_of.items()}
     manifest = json.dumps(facts | {"files": digests}, separators=(",", ":"))
     return {**content_of, MANIFEST: manifest.encode()}
-
-
-def as_source(bundle: "Bundle") -> "Bundle":
-    """For an interpreter that cannot load compiled files."""
-    data = {path: content for path, content in bundle.files.items() if not path.endswith(".mpy")}
-    sources = {path: text.encode() for path, text in bundle.sources.items()}
-    return replace(bundle, files=sources | data)
 
 
 def slot_files(bundle: "Bundle") -> dict[str, bytes]:

@@ -2,6 +2,7 @@
 
 from nidor_codegen.emit.mpy import BYTECODE, compile_source
 from nidor_codegen.firmware import PACKAGE, board_text
+from nidor_codegen.layout import FIRMWARE
 
 
 def packed(files: dict[str, bytes]) -> dict[str, bytes]:
@@ -22,5 +23,5 @@ def packed(files: dict[str, bytes]) -> dict[str, bytes]:
     reader = f"{PACKAGE}/packed.py"
     return others | {
         f"{PACKAGE}.mpy": compile_source(board_text(reader), reader, BYTECODE),
-        f"{PACKAGE}.pack": index.encode() + modules,
+        FIRMWARE: index.encode() + modules,
     }

@@ -1,10 +1,10 @@
-"""The board's half of an update. The host sends it each time, so it needs nothing installed."""
+"""The board's half of an update. A host sends it to a board that lacks this very one."""
 
 import hashlib
 import io
 import json
 import os
-from binascii import a2b_base64, hexlify
+from binascii import hexlify
 
 import deflate
 
@@ -45,11 +45,16 @@ def _make_folders(path: str) -> None:
             os.mkdir(path[:at])
 
 
-def receive(path: str, packed: str, first: bool) -> None:
-    """Add a deflated piece to what will become `path`."""
+def receive(path: str, packed: bytes, split: bool, at: int) -> None:
+    """Add a deflated piece to what will become `path`. If `split`, its even bytes came first."""
+    piece = deflate.DeflateIO(io.BytesIO(packed), deflate.ZLIB).read()
+    if split:
+        halves, piece, half = piece, bytearray(piece), len(piece) + 1 >> 1
+        for place in range(len(piece)):
+            piece[place] = halves[(place >> 1) + (place & 1) * half]
     _make_folders(path)
-    with open(path + INCOMING, "wb" if first else "ab") as file:
-        file.write(deflate.DeflateIO(io.BytesIO(a2b_base64(packed)), deflate.ZLIB).read())
+    with open(path + INCOMING, "ab" if at else "wb") as file:
+        file.write(piece)
 
 
 def keep(path: str, expected: str) -> None:

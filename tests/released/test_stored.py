@@ -14,6 +14,10 @@ from nidor import SOM
 from nidor.device.link import Link
 from nidor.field.store import FieldStore
 from nidor.simulation.board.simulated import SimulatedBoard
+from nidor_codegen import model_copy
+from nidor_codegen.emit.model import model_source
+from nidor_codegen.emit.mpy import BYTECODE, compile_source, with_even_tables
+from nidor_codegen.model import parse_model
 from tests.conftest import SHARED_DATA
 from tests.released.make import QUESTIONS, simulated_unit
 
@@ -92,6 +96,15 @@ def test_a_model_gives_the_same_verdicts_on_the_simulated_board(nidor, name):
     answer, released = nidor(f"{QUESTIONS[name]} --on sim"), expected(name)
     assert answer["model"] == released["model"]
     assert_holds(answer["verdicts"], released["verdicts"])
+
+
+@stored
+@pytest.mark.parametrize("name", ["model", "paper", "compensated", "air-types", "air-levels"])
+def test_a_model_comes_back_whole_from_a_units_tables(name):
+    model = parse_model(Path(f"{name}.json").read_bytes(), name)
+    tables = with_even_tables(compile_source(model_source(model), "nidor_model", BYTECODE))
+    whole = model_copy.whole_of(model_copy.rest_of(model.to_json(), tables), tables)
+    assert json.loads(whole) == json.loads(model.to_json())
 
 
 @stored

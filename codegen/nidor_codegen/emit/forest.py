@@ -226,3 +226,21 @@ def table_words(forest: Forest) -> list[int]:
             splits += (tree.features[node], tree.values[node])
             splits += (links[node + 1], links[ends[node + 1]])
     return [len(roots), *roots, *splits]
+
+
+def forest_of(words: Sequence[int]) -> Forest:
+    """The reverse of `table_words`."""
+    trees = []
+    for root in words[1 : 1 + words[0]]:
+        nodes, pending = [], [root]
+        while pending:
+            if (link := pending.pop()) >= votes.LEAF:
+                nodes.append((LEAF, link - votes.LEAF))
+                continue
+            at = 1 + words[0] + link * votes.SPLIT_WORDS
+            feature, threshold, left, right = words[at : at + votes.SPLIT_WORDS]
+            nodes.append((feature, threshold))
+            pending += (right, left)
+        features, values = zip(*nodes, strict=True)
+        trees.append(Tree(features=features, values=values))
+    return Forest(trees=tuple(trees))

@@ -53,6 +53,7 @@ class _Reader(io.BytesIO):
     def __init__(self, content: bytes) -> None:
         super().__init__(content)
         self.footprint = Footprint()
+        self.tables: list[tuple[int, int]] = []  # Where each bytes object's size and data start.
         self.bytecode: list[tuple[int, int, bytes]] = []  # Each function's place, flags and code.
 
     def number(self) -> int:
@@ -73,7 +74,9 @@ class _Reader(io.BytesIO):
         (kind,) = self.read(1)
         if kind < 5:  # None, True and the like.
             return
-        size = self.number()
+        start, size = self.tell(), self.number()
+        if kind == 6:
+            self.tables.append((start, self.tell()))
         if kind == 10:  # A tuple.
             self.footprint.allocate(8 + 4 * size)
             for _ in range(size):
@@ -150,6 +153,17 @@ def _with_first_lines(content: bytes) -> bytes:
     for start, flags, code in reversed(reader.bytecode):
         shorter = _with_first_line(code)
         result[start : start + len(_head(flags, code) + code)] = _head(flags, shorter) + shorter
+    return bytes(result)
+
+
+def with_even_tables(content: bytes) -> bytes:
+    """Each bytes object starts at an even place, so that the file can be read as 16-bit words."""
+    reader, result = _Reader(content), bytearray(content)
+    reader.module()
+    for size_at, data_at in reader.tables:
+        added = len(result) - len(content)
+        if (data_at + added) % 2:
+            result.insert(size_at + added, 0x80)  # A leading zero.
     return bytes(result)
 
 

@@ -14,15 +14,14 @@ from nidor.device.link import Device, Link, event_in
 from nidor.device.passwords import Ask, passwords_file
 from nidor.device.ports import find_port
 from nidor.device.rom import INSTALL, wrong_chip
-from nidor.device.upload import Uploader, run_source
+from nidor.device.upload import Uploader
 from nidor_codegen import layout
 from nidor_codegen.app import App
 from nidor_codegen.board import Board
 from nidor_codegen.board.file import board_toml
 from nidor_codegen.board.fit import moved_sensors, remembered_wiring
-from nidor_codegen.bundle import Bundle, build_bundle
+from nidor_codegen.bundle import Bundle, as_source, build_bundle
 from nidor_codegen.emit.mpy import BYTECODE
-from nidor_codegen.firmware import board_text
 from nidor_codegen.model import Model
 from nidor_fw import vectors
 from nidor_fw.calibration import PATH as CALIBRATION
@@ -134,10 +133,11 @@ def _update(
     neighbours.require_home(link)
     if obstacle := neighbours.boot_py_obstacle(link):
         raise obstacle
-    before, as_given = _close_boot(link), board_toml(board)
+    (before, firmware), as_given = _close_boot(link), board_toml(board)
     known_wiring = before.get("known_wiring", before.get("wiring", {}))
+    may_have_app = link.slot and (before.get("app") or not before)
     kept_app = (
-        installed_app(link, before.get("app")) if link.slot and keep_app and not app else None
+        installed_app(link, before.get("app")) if may_have_app and keep_app and not app else None
     )
     if model:
         board = board.fit(model, wired=known_wiring)
@@ -156,21 +156,25 @@ def _update(
         app_kept=bool(kept_app),
         warnings=[*board.warnings(model), *moved_sensors(known_wiring, board.wiring)],
     )
-    _install(link, layout.slot_files(bundle), passwords, model, result)
+    files = layout.slot_files(bundle)
+    same_firmware = layout.FIRMWARE in files and firmware == layout.digest(files[layout.FIRMWARE])
+    _install(link, Uploader(link, from_bundle=same_firmware), files, passwords, model, result)
     result.wire_bytes = link.wire_bytes
     return result
 
 
-def _close_boot(link: Link) -> dict[str, Any]:
-    """Date the run that was interrupted, and return its bundle's manifest."""
-    manifest = {}
+def _close_boot(link: Link) -> tuple[dict[str, Any], str | None]:
+    """Date the run that was interrupted. Returns its manifest, and its firmware's digest."""
+    manifest, firmware = {}, None
     if link.slot:
         # The bundle may be damaged, which flashing mends. A lost link shows again at the reset.
         with suppress(BoardError, DamagedFrame, LinkLost):
             manifest = link.manifest()
             link.start_service()
+            path = f"{layout.slot_folder(link.slot)}/{layout.FIRMWARE}"
+            firmware = Uploader(link, from_bundle=True).digest(path)
         link.reset()
-    return manifest
+    return manifest, firmware
 
 
 def _check_device(device: Device, board: Board) -> None:
@@ -188,11 +192,12 @@ def bundle_for(device: Device, model: Model | None, board: Board, app: App | Non
     """Native code if the device can load it, else bytecode, else source."""
     native = board.arch != BYTECODE and device.mpy_version == MPY_VERSION
     bundle = build_bundle(model, board, (native and device.arch) or BYTECODE, app)
-    return bundle if device.mpy else layout.as_source(bundle)
+    return bundle if device.mpy else as_source(bundle)
 
 
 def _install(
     link: Link,
+    uploader: Uploader,
     files: dict[str, bytes],
     passwords: bytes | None,
     model: Model | None,
@@ -200,7 +205,6 @@ def _install(
 ) -> None:
     """Fill the spare slot, test it, switch to it and see it start. Notes each step in `result`."""
     kept: str | None = link.state.get("active") or link.state.get("trial")
-    uploader = Uploader(link)
     if "trial" in link.state:  # The loader must not try a slot that is being rewritten.
         uploader.put(layout.STATE, layout.state_file(kept))
     slot = kept if kept and _is_current(uploader, kept, files) else layout.spare_slot(kept)
@@ -212,7 +216,7 @@ def _install(
     _verify(link, slot, model)
     link.reset()  # The tests took the heap that the rest needs.
     result.clock_set = link.start_service()
-    uploader = Uploader(link)
+    uploader = Uploader(link, from_bundle=True)
     calibrated = uploader.digest(CALIBRATION) is not None
     forget_trouble(link)
     uploader.put(layout.STATE, layout.state_file(kept, slot if result.changed else None))
@@ -263,8 +267,8 @@ def _verify(link: Link, slot: str, model: Model | None) -> None:
             link.run("import nidor_fw.app", WORK_TIMEOUT_S)
             if model is None:
                 return
-            run_source(link, board_text("nidor_fw/vectors.py"))
-            answers = link.evaluate("answers(__import__('nidor_model'))", WORK_TIMEOUT_S)
+            link.run("import nidor_model,nidor_fw.vectors as v", WORK_TIMEOUT_S)
+            answers = link.evaluate("v.answers(nidor_model)", WORK_TIMEOUT_S)
         except BoardError as error:
             cause = f"The new software fails on this board with {error.exception}. {untouched}"
             if error.exception.startswith("MemoryError"):

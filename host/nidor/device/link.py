@@ -24,21 +24,21 @@ NEVER_S = 7 * 24 * 3600
 # By the number in bits 10 to 13 of sys.implementation._mpy, as mpy-cross names them.
 ARCHITECTURES = {2: "x64", 10: "xtensawin", 11: "rv32imc"}
 
-_DESCRIBE = f"""import binascii,json,os,sys
+_DESCRIBE = f"""import binascii
 _i=sys.implementation
 try:
  with open({layout.STATE!r}) as _f:_s=json.load(_f)
 except (OSError,ValueError):_s={{}}
 print(json.dumps([os.uname().machine if hasattr(os,'uname') else _i._machine,_i.version[:3],
 getattr(_i,'_mpy',0),binascii.hexlify(machine.unique_id()).decode(),_s]))"""
-_SEND_FILE = """import os,nidor_fw.wire
+_SEND_FILE = """import nidor_fw.wire
 with open({path!r},'rb') as _f:
  while _b:=_f.read(1024):nidor_fw.wire.send('f',_b)"""
 # nidor 0.1 flashed these names in two other modules.
 _IMPORT_SERVICE = """import nidor_board
-try:from nidor_fw.service import FieldLog,note_host_time,segments,send,status
+try:from nidor_fw.service import *
 except ImportError:
- from nidor_fw.log import FieldLog,segments,send,status
+ from nidor_fw.log import *
  from nidor_fw.journal import note_host_time"""
 _SET_CLOCK = """_set=nidor_board.open_context().set_time({0})
 note_host_time({0})
@@ -113,11 +113,11 @@ class Link:
         self.port = find_port(port)
         self.slot: str | None = None
         self._name = f"The unit on {self.port}"
-        self._watchdog = _watchdog(restart_after_s or NEVER_S)
-        self._feed = "_wdt.feed()\n" if restart_after_s else ""
+        self._opening = _watchdog(restart_after_s or NEVER_S) + "\nimport json,os,sys"
+        self._feed = "_w()\n" if restart_after_s else ""
         self._repl = Repl(self.port)
         try:
-            self._repl.interrupt(first=self._watchdog)
+            self._repl.interrupt(first=self._opening)
             self._fresh_interpreter()
             machine, version, mpy, unit_id, state = self._parsed(self.run(_DESCRIBE))
             self.device = Device(machine, tuple(version), mpy, unit_id)
@@ -184,12 +184,12 @@ class Link:
         return content
 
     def run(self, code: str, timeout_s: float = TIMEOUT_S) -> str:
-        """What `code` prints. Its globals last until the next reset."""
+        """What `code` prints. Its globals, with json, os and sys, last until the next reset."""
         return "\n".join(self._lines(code, timeout_s))
 
     def evaluate(self, expression: str, timeout_s: float = TIMEOUT_S) -> Any:
         """The value of `expression`, as far as JSON can carry it."""
-        return self._parsed(self.run(f"import json\nprint(json.dumps({expression}))", timeout_s))
+        return self._parsed(self.run(f"print(json.dumps({expression}))", timeout_s))
 
     def lines(self, code: str, timeout_s: float = TIMEOUT_S) -> Generator[str, None, None]:
         """Each line that `code` prints, at most `timeout_s` apart."""
@@ -245,7 +245,7 @@ class Link:
 
     def _reach_prompt(self) -> None:
         if not self._repl.at_prompt:
-            self._repl.interrupt(first=self._watchdog)
+            self._repl.interrupt(first=self._opening)
 
     def _lines(self, code: str, timeout_s: float) -> Generator[str, None, None]:
         self._reach_prompt()
@@ -254,12 +254,12 @@ class Link:
     def _fresh_interpreter(self, boot_timeout_s: float | None = None) -> None:
         self._reach_prompt()
         self._repl.soft_reset(boot_timeout_s)
-        list(self._repl.lines(self._watchdog, TIMEOUT_S))
+        list(self._repl.lines(self._opening, TIMEOUT_S))
 
     def _enter(self, slot: str | None) -> None:
         self.slot = slot
         if slot:
-            self.run(f"import sys\nsys.path.insert(0,{layout.slot_folder(slot)!r})")
+            self.run(f"sys.path.insert(0,{layout.slot_folder(slot)!r})")
             self._make_safe()
 
     def _make_safe(self) -> None:
@@ -293,4 +293,4 @@ class Link:
 
 
 def _watchdog(timeout_s: int) -> str:
-    return f"import machine\n_wdt=machine.WDT(timeout={timeout_s * 1000})"
+    return f"import machine\n_w=machine.WDT(timeout={timeout_s * 1000}).feed"

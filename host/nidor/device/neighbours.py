@@ -21,7 +21,6 @@ _MEND_BOOT = "Mend it, or save it with `mpremote cp :boot.py .` and run `mpremot
 
 def _names(link: Link, folder: str) -> list[str] | None:
     """None if it is a file."""
-    link.run("import os")
     return link.evaluate(_LISTING.format(folder))
 
 
@@ -44,7 +43,7 @@ def boot_py_obstacle(link: Link) -> NidorError | None:
         trouble = f"has not ended after {SLOW_BOOT_S} s"
     elif link.boot_py_error:
         trouble = f"fails with {link.boot_py_error}"
-    elif (folder := link.evaluate("__import__('os').getcwd()")) != "/":
+    elif (folder := link.evaluate("os.getcwd()")) != "/":
         trouble = f"changes to the folder {folder}, away from main.py"
     else:
         return None
@@ -62,11 +61,11 @@ def start_obstacle(link: Link) -> NidorError | None:
 
 def require_home(link: Link) -> None:
     """Refuse a board where the names that an update writes under are another program's."""
-    if layout.HOME[1:] not in (_names(link, "/") or ()):
+    if link.state or layout.HOME[1:] not in (_names(link, "/") or ()):
         return
     names = _names(link, layout.HOME)
     taken = [layout.HOME] if names is None else []
-    if names and not link.state:
+    if names:
         taken += [layout.STATE] * _is_foreign_state(names)
         taken += [OTHER_HOME] * ("log" in names and _is_foreign_log(link))
         slots = (layout.slot_folder(slot) for slot in "ab" if slot in names)
@@ -100,6 +99,8 @@ def install_loader(link: Link, uploader: Uploader) -> list[str]:
     """Another program's main.py is copied aside first, so the board always has one that runs."""
     if not uploader.holds(layout.LOADER, layout.loader_file()):
         uploader.put(layout.LOADER, layout.loader_file())
+    if uploader.holds(layout.MAIN, layout.MAIN_FILE):
+        return []
     owner, warnings = _main_py(link), []
     if owner == "another's":
         names, theirs = _names(link, "/") or (), uploader.digest(layout.MAIN)

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from nidor import progress
+from nidor.core.errors import NidorError
 from nidor.device.errors import DamagedFrame
 from nidor.device.link import Link
 from nidor.field.segments import find_header
 from nidor.field.store import FieldStore
-from nidor_codegen import layout
-from nidor_codegen.bundle import MODEL_COPY
+from nidor_codegen import layout, model_copy
 from nidor_codegen.model import parse_model
 
 RESTART_AFTER_S = 120  # If the cable is pulled, the unit goes back to work by itself.
@@ -50,11 +50,23 @@ def pull(store: FieldStore, port: str | None = None, release: bool = True) -> Pu
 
 def _fetch_model(link: Link, store: FieldStore) -> None:
     """Keep the unit's model, which retraining starts from and compares with."""
-    path = f"{layout.slot_folder(link.require_bundle())}/"
-    digest = link.evaluate(f"json.load(open({path + layout.MANIFEST!r}))['model']")
+    manifest = link.manifest()
+
+    def read(name: str) -> bytes:
+        content = link.read_file(f"{layout.slot_folder(link.require_bundle())}/{name}")
+        if layout.digest(content) != manifest["files"][name]:
+            raise NidorError(
+                f"The unit's {name} is damaged.", "Run `nidor flash`, which keeps the log."
+            )
+        return gzip.decompress(content) if name.endswith(".gz") else content
+
+    digest = manifest["model"]
     store.note(simulated=store.simulated or "simulated" in link.device.machine)
     if digest and not store.model_path(digest).exists():
-        content = gzip.decompress(link.read_file(path + MODEL_COPY))
+        if model_copy.REST in manifest["files"]:
+            content = model_copy.whole_of(read(model_copy.REST), read(model_copy.TABLES)).encode()
+        else:
+            content = read(model_copy.WHOLE)
         store.keep_model(parse_model(content, "The unit's model"))
     store.note(deployed=digest)
 

@@ -132,13 +132,14 @@ class Repl:
     def lines(self, code: str, timeout_s: float) -> Iterator[str]:
         """Run `code` and yield what it prints. The caller may extend the deadline meanwhile.
 
+        A surrogate in `code` stands for one byte, as in the name of a file.
         Only here can a session be cancelled, since here its unit is sure to be started again.
         """
         progress.stop_if_cancelled()
         self.at_prompt = False
         self.line.allow(timeout_s)
         try:
-            self._transport.exec_raw_no_follow(code)
+            self._transport.exec_raw_no_follow(code.encode(errors="surrogateescape"))
         except TransportError as error:
             raise self._restarted() from error
         while True:

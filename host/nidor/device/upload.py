@@ -1,6 +1,6 @@
 """Putting files and code on a board in few bytes. Its other half is nidor_fw/update.py."""
 
-import base64
+import ast
 import re
 import zlib
 from contextlib import suppress
@@ -11,7 +11,7 @@ from nidor.device.link import Link
 from nidor_codegen import layout
 from nidor_codegen.firmware import board_text
 
-# The board holds a piece several times over: as text, packed, as a window and inflated.
+# The board holds a piece several times over: as source, packed, as a window and inflated.
 WINDOW_BITS = 13
 PIECE_BYTES = 1 << WINDOW_BITS
 ATTEMPTS = 3
@@ -19,24 +19,59 @@ ATTEMPTS = 3
 PIECE_TIMEOUT_S = 30
 SLOT_TIMEOUT_S = 80
 _NO_SPACE = re.compile(r"OSError: (\[Errno )?28\b")
+# What the REPL or the lexer would act on. MicroPython takes any other byte of a literal as it is.
+_SPECIAL = re.compile(rb"([\0-\4\n\r'\\])(?=([0-7]?))")
 
 
-def _packed(content: bytes) -> str:
-    return base64.b64encode(zlib.compress(content, 9, WINDOW_BITS)).decode()
+def _escaped(match: re.Match[bytes]) -> bytes:
+    byte, digit = match.groups()
+    if byte[0] <= 4:
+        return (b"\\%03o" if digit else b"\\%o") % byte[0]
+    return b"\\" + byte.replace(b"\n", b"n").replace(b"\r", b"r")
+
+
+def _packed(*parts: bytes) -> str:
+    """A literal of the parts deflated, each with codes of its own."""
+    packer = zlib.compressobj(9, wbits=WINDOW_BITS)
+    blocks = [packer.compress(part) + packer.flush(zlib.Z_BLOCK) for part in parts]
+    literal = b"b'%s'" % _SPECIAL.sub(_escaped, b"".join(blocks) + packer.flush())
+    return literal.decode("ascii", "surrogateescape")
+
+
+def _arguments(piece: bytes) -> str:
+    """A model's tables are 16-bit words, whose high bytes are much alike and pack well alone."""
+    return min(f"{_packed(piece)},0", f"{_packed(piece[::2], piece[1::2])},1", key=len)
+
+
+def _bare(source: str) -> str:
+    """Without comments, docstrings and annotations."""
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.FunctionDef) and ast.get_docstring(node):
+            del node.body[0]
+        if isinstance(node, ast.FunctionDef):
+            node.returns = None
+        elif isinstance(node, ast.arg):
+            node.annotation = None
+    return ast.unparse(tree)
 
 
 def run_source(link: Link, source: str) -> None:
     """Run a module's source in the REPL's globals, sending it deflated."""
-    stream = f"io.BytesIO(binascii.a2b_base64({_packed(source.encode())!r}))"
-    link.run(f"import binascii,deflate,io\nexec(deflate.DeflateIO({stream},deflate.ZLIB).read())")
+    stream = f"io.BytesIO({_packed(_bare(source).encode())})"
+    link.run(f"import deflate,io\nexec(deflate.DeflateIO({stream},deflate.ZLIB).read())")
 
 
 class Uploader:
     """Lasts until the link's next reset."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Link, from_bundle: bool = False) -> None:
+        """`from_bundle` saves sending the board's half, where the bundle has this nidor's."""
         self._link = link
-        run_source(link, board_text("nidor_fw/update.py"))
+        if from_bundle:
+            link.run("from nidor_fw.update import *")
+        else:
+            run_source(link, board_text("nidor_fw/update.py"))
 
     def digest(self, path: str) -> str | None:
         """None if there is no such file."""
@@ -51,7 +86,7 @@ class Uploader:
             try:
                 for at in range(0, max(len(content), 1), PIECE_BYTES):
                     piece = content[at : at + PIECE_BYTES]
-                    self._write(f"receive({path!r},{_packed(piece)!r},{at == 0})")
+                    self._write(f"receive({path!r},{_arguments(piece)},{at})")
                     advance(len(piece))
                 self._write(f"keep({path!r},{layout.digest(content)!r})")
                 return

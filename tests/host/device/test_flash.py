@@ -1,6 +1,8 @@
 import json
+import random
 import subprocess
 import sys
+from array import array
 from contextlib import suppress
 
 import pytest
@@ -11,6 +13,8 @@ from nidor.device import upload
 from nidor.device.errors import LinkLost
 from nidor.device.flash import bundle_for, flash
 from nidor.device.link import Device, Link
+from nidor.device.pull import pull
+from nidor.field.store import FieldStore
 from nidor.simulation.board.port import serve
 from nidor.simulation.board.simulated import PowerCut, SimulatedBoard
 from nidor_codegen import bundle as bundles
@@ -19,6 +23,7 @@ from nidor_codegen.board import load_board
 from nidor_codegen.board.file import board_toml
 from nidor_codegen.bundle import build_bundle
 from nidor_codegen.emit.mpy import BYTECODE
+from nidor_codegen.firmware import board_text
 from tests.support.console import awaiting
 from tests.support.device import BOARD, device_port, served  # noqa: F401
 from tests.support.trained import exhaust_model
@@ -84,8 +89,24 @@ def test_status_imports_nothing_heavy():
     assert not {"numpy", "pandas", "pydantic", "rich.console"} & set(modules)
 
 
-def test_a_new_model_sends_only_what_changed_and_sets_the_clock(unit):
-    result = flashed(unit, retrained())
+def test_any_bytes_arrive_as_they_were_sent():
+    pairs = bytes(byte for first in range(256) for byte in (first, ord("7"), first, ord("'")))
+    noise, words = random.Random(0).randbytes(9001), array("H", range(32_000, 34_000)).tobytes()
+    with served() as (_, port), Link(port.name) as link:
+        uploader = upload.Uploader(link)
+        for content in (b"", b"\4", pairs, noise, words, words + b"\0"):
+            uploader.put("/file", content)
+            assert uploader.holds("/file", content)
+
+
+def test_a_new_model_sends_only_what_changed_and_can_be_pulled(unit, tmp_path):
+    store = FieldStore(tmp_path / "field", may_be_new=True)
+    with serve(unit, speed=100) as port:
+        result = flash(retrained(), DEVKIT, port.name)
+        pull(store, port.name)
+    assert store.model_path(result.model).read_text() == retrained().to_json()
+    if unit.interpreter.is_micropython:
+        assert result.wire_bytes < 30_000  # A whole second copy of the model is 20 kB.
     assert [path.partition(".")[0] for path in result.uploaded] == ["model", "nidor_model"]
     assert result.clock_set
     assert model_after_power_up(unit) == retrained().hash
@@ -115,11 +136,11 @@ def test_cutting_the_link_at_every_step_leaves_a_working_unit(unit, monkeypatch)
 
 def test_cutting_the_power_at_every_flash_write_leaves_a_working_unit(monkeypatch):
     """The update is recorded once, then played to the board directly, which is much quicker."""
-    script, run = [], Link.run
+    script, run = [board_text("nidor_fw/update.py")], Link.run
 
     def recorded(link, code, *arguments, **options):
-        if code.startswith(("receive(", "keep(", "prepare(")) or "deflate" in code:
-            script.append(code)
+        if code.startswith(("receive(", "keep(", "prepare(")):
+            script.append(code.encode(errors="surrogateescape").decode("ascii", "backslashreplace"))
         return run(link, code, *arguments, **options)
 
     def rewired(load_ohm):

@@ -17,7 +17,7 @@ from nidor.simulation.board.hardware import Hardware
 from nidor.simulation.board.interpreter import Interpreter, find_interpreter
 from nidor_codegen import layout
 from nidor_codegen.board import Board
-from nidor_codegen.bundle import Bundle
+from nidor_codegen.bundle import Bundle, as_source
 from nidor_codegen.emit.mpy import BYTECODE, compile_source
 from nidor_codegen.firmware import firmware_sources
 
@@ -160,7 +160,7 @@ class SimulatedBoard(Hardware):
         self.write_files(files)
 
     def _runnable(self, bundle: Bundle) -> Bundle:
-        return bundle if self.interpreter.is_micropython else layout.as_source(bundle)
+        return bundle if self.interpreter.is_micropython else as_source(bundle)
 
     @contextmanager
     def _console_text(

@@ -12,6 +12,7 @@ import gc
 import io
 import os
 import queue
+import re
 import signal
 import struct
 import sys
@@ -32,6 +33,7 @@ from .cpython_files import Files
 # The modules that mean the same on both interpreters, as far as the firmware uses them.
 _SHARED = "array binascii collections errno hashlib io json math random re struct"
 _HEADER = struct.Struct(messages.TO_CHIP)
+_BYTES = re.compile(rb"(?<=[(,])b'(?:[^'\\]|\\.)*'")
 _CHIP_FOLDER = str(Path(__file__).parent)
 
 _files = Files()
@@ -52,6 +54,13 @@ def real_us() -> int:
 def write(data: bytes | bytearray) -> None:
     _stdout.write(data)
     _stdout.flush()
+
+
+def compiled(source: Any, name: str, mode: str) -> Any:
+    """MicroPython takes any byte in a literal of bytes, and CPython only ASCII."""
+    if isinstance(source, bytes):
+        source = _BYTES.sub(lambda it: it[0].decode("ascii", "backslashreplace").encode(), source)
+    return compile(source, name, mode)
 
 
 def die() -> None:

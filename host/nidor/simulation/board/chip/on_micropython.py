@@ -27,6 +27,7 @@ _CHIP_FOLDER = __file__.rsplit("/", 1)[0]
 real_us = time.ticks_us  # It wraps after 146,000 years here.
 write = sys.stdout.buffer.write
 open_file = open
+compiled = compile
 _exit = ffi.open(None).func("v", "_exit", "i")
 _stdin: "Any" = sys.stdin.buffer
 _poller = select.poll()

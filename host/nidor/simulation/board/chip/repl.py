@@ -25,7 +25,7 @@ class Repl:
             try:
                 console.kbd_intr(_CTRL_C)
                 say(ack)
-                exec(compile(source, name, mode), self._namespace)
+                exec(runtime.compiled(source, name, mode), self._namespace)
             finally:
                 runtime.unlock_heap()
                 console.kbd_intr(-1)
