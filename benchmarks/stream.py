@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.harness import Options, Row, run_alone
+from benchmarks.harness import Cells, Options, run_alone
 from benchmarks.scale import Cost, run
 
 
@@ -12,7 +12,7 @@ def _nidor(*arguments: object) -> Cost:
     return run("-m", "nidor", *arguments)
 
 
-def measure(options: Options) -> Iterator[Row]:
+def measure(options: Options) -> Iterator[Cells]:
     with TemporaryDirectory() as scratch:
         lab, model, log = (Path(scratch, name) for name in ("lab", "model.json", "drive.csv"))
         _nidor("simulate", "exhaust", "-o", lab, "--repeats", 10)
@@ -21,7 +21,7 @@ def measure(options: Options) -> Iterator[Row]:
         size = f"{log.stat().st_size / 1e6:,.0f} MB"
         for on in ("host", "c"):
             cost = _nidor("predict", model, log, "--stream", "--on", on)
-            yield Row(f"8 h at 50 Hz, 6 of 12 sensors, from {size} of CSV, `--on {on}`", str(cost))
+            yield {"`--on`": on, f"8 h of 12 sensors at 50 Hz, in {size} of CSV": str(cost)}
 
 
 if __name__ == "__main__":

@@ -23,10 +23,9 @@ class Run:
 
 
 def runs_of(rows: np.ndarray, seconds: np.ndarray, notes: list[str]) -> Iterator[Run]:
-    steps_s = np.diff(seconds)
-    if np.sum(steps_s < 0) > np.sum(steps_s > 0):  # The newest row comes first.
+    if np.sum(seconds[1:] < seconds[:-1]) > np.sum(seconds[1:] > seconds[:-1]):  # Newest first.
         rows, seconds = rows[::-1], seconds[::-1]
-    if np.sum(np.diff(seconds) < 0) > _UNSORTED * len(seconds):
+    if np.sum(seconds[1:] < seconds[:-1]) > _UNSORTED * len(seconds):
         order = np.argsort(seconds, kind="stable")
         rows, seconds = rows[order], seconds[order]
     steps_s, step_s = np.diff(seconds), usual_step(seconds)
@@ -40,6 +39,9 @@ def runs_of(rows: np.ndarray, seconds: np.ndarray, notes: list[str]) -> Iterator
         count = counted(int(gaps.sum()), "gap")
         notes.append(f"After a gap of over a minute the baseline is taken afresh: {count}.")
     for first, stop in pairwise([0, *np.flatnonzero(restarts | gaps) + 1, len(rows)]):
-        order = first + np.argsort(seconds[first:stop], kind="stable")
-        if len(order) > 2 and seconds[order[0]] < seconds[order[-1]]:
-            yield Run(rows[order], spread_ties(seconds[order]))
+        own_rows, own_s = rows[first:stop], seconds[first:stop]
+        if np.any(own_s[1:] <= own_s[:-1]):  # A long log that is in order is not copied.
+            order = np.argsort(own_s, kind="stable")
+            own_rows, own_s = own_rows[order], spread_ties(own_s[order])
+        if len(own_s) > 2 and own_s[0] < own_s[-1]:
+            yield Run(own_rows, own_s)

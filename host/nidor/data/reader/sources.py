@@ -24,7 +24,8 @@ from nidor.data.limits import (
     check_limit,
 )
 
-BLOCK_CHARS = 4 << 20
+BLOCK_CHARS = 1 << 20  # Several are parsed at once, and each takes many times its size.
+_SNIFFED_BLOCKS = 4  # The first block shows the dialect, and is as long as so many.
 _JUDGED_BYTES = 8 << 20
 MAX_CELL_LINES = 20  # A quote that is open for longer is a stray one.
 
@@ -66,6 +67,8 @@ def format_of(path: Path) -> _Format:
 def encoding_of(path: Path) -> str:
     with _unpacked(path) as file:
         head = file.read(_JUDGED_BYTES)
+    if head.isascii() and b"\0" not in head:  # Most logs, which are spared chardet's 40 MB.
+        return "utf-8"
     # Noise at the start of a serial capture makes it binary to chardet, whatever its
     # `no_match_encoding`. And a head that is ASCII may be followed by UTF-8.
     found = chardet.detect(head, include_encodings=_ENCODINGS, max_bytes=_JUDGED_BYTES)
@@ -94,7 +97,7 @@ def _unpacked(path: Path) -> Iterator[IO[bytes]]:
 
 def _blocks(path: Path, text: IO[str]) -> Iterator[str]:
     size = 0
-    while block := text.read(BLOCK_CHARS):
+    while block := text.read(BLOCK_CHARS * (1 if size else _SNIFFED_BLOCKS)):
         block += text.readline(MAX_LINE_CHARS + 1)
         last_line = len(block) - block.rfind("\n", 0, -1) - 1
         check_limit(path, last_line, MAX_LINE_CHARS, "characters in a line")
