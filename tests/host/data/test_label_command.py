@@ -278,6 +278,22 @@ def test_a_smell_is_named_at_once_and_other_edits_stay(cli, mixed):
     assert "no whole, sound cycle" in cli("label", mixed, "--like", "0000beef-6").error
 
 
+@pytest.mark.parametrize(("beside", "smells"), [(2, 1), (3, 2)])
+def test_a_few_records_beside_many_are_their_fringe(beside, smells, cli, tmp_path):
+    log = LogWriter()
+    log.start()
+    gusty = np.add(SOLVENT, (0, 100, 0, 0, 0, 0))
+    for index, pattern in enumerate([SOLVENT] * 8 + [gusty] * beside + [DIESEL]):
+        smelled(log, 300 * index, pattern)
+    field = log.store(tmp_path / "field").path
+    found = cli("label", field, "--json").json["suggestions"]
+    assert max(each["smell"] for each in found) == smells + 1
+    for name in ("solvnet", "solvent"):
+        cli("label", field, "--like", found[0]["like"], "--set", name)
+    names = [state["label"] for state in given(field) if state]
+    assert names == ["solvent"] * (10 if smells == 1 else 8)
+
+
 def test_a_log_of_ambient_air_alone_has_nothing_to_suggest(cli, tmp_path):
     log = LogWriter()
     log.start()

@@ -10,6 +10,7 @@ from nidor.core.arrays import Floats, Integers
 # and one that is mixed spoils a model. benchmarks/labels.py measures both.
 RADIUS = 0.05
 _STEPS_TO_MIDDLE = 3
+_FRINGE_SHARE = 0.25  # A group so much smaller than one that it touches is that one's fringe.
 
 
 def patterns_of(means: Floats) -> Floats:
@@ -32,7 +33,7 @@ class Likeness:
         return np.array(self._tree.query_ball_point(self._points[row], RADIUS, return_sorted=True))
 
     def typical(self) -> Integers:
-        """For each row, the one at the middle of its group. All of a group are like that one."""
+        """For each row, the one at the middle of its group."""
         typical = np.full(len(self._points), -1)
         for first in range(len(typical)):
             while typical[first] < 0:
@@ -46,4 +47,17 @@ class Likeness:
                     if middle == centre:
                         break
                 typical[rows] = centre
-        return typical
+        return self._with_fringes(typical)
+
+    def _with_fringes(self, typical: Integers) -> Integers:
+        """Gusts and strength scatter a smell's plumes around its core. A fringe has no fringe."""
+        centres, groups, sizes = np.unique(typical, return_inverse=True, return_counts=True)
+        points, cores = self._points[centres], np.zeros(len(centres), bool)
+        for group in np.argsort(-sizes, kind="stable"):
+            others = np.flatnonzero(cores)
+            gaps = np.linalg.norm(points[others] - points[group], axis=1)
+            nearest = others[gaps.argmin()] if np.any(gaps <= 2 * RADIUS) else group
+            cores[group] = sizes[group] > _FRINGE_SHARE * sizes[nearest]
+            if not cores[group]:
+                centres[group] = centres[nearest]
+        return centres[groups]

@@ -13,6 +13,7 @@ from nidor.data.clock import zone_of
 from nidor.data.reader.cells import tidy
 from nidor.field.labelling.book import LabelBook
 from nidor.field.labelling.likeness import Likeness
+from nidor.field.labelling.suggestions import grouped
 
 
 @dataclass(frozen=True)
@@ -94,9 +95,11 @@ def _like(book: LabelBook, name: str) -> pd.Series:
             f"{book.path} has no whole, sound cycle named {name}.",
             "Take a name from the suggestions of `nidor label`.",
         )
-    alike = cycles.iloc[Likeness(cycles).around(cycles.index.get_loc(name))]
-    free = alike["label"].isna() | alike["label"].eq(cycles["label"][name])
-    return items["name"].isin(alike.index[free & ~alike["excluded"]])
+    free = cycles["label"].isna() | cycles["label"].eq(cycles["label"][name])
+    alike = cycles.index[Likeness(cycles).around(cycles.index.get_loc(name))]
+    smell = grouped(cycles[free].assign(label=None))[1]["alike"].get(name, [])
+    chosen = cycles.index.isin([*alike, *smell]) & free & ~cycles["excluded"]
+    return items["name"].isin(cycles.index[chosen])
 
 
 def _having(book: LabelBook, column: str, wanted: str) -> pd.Series:
