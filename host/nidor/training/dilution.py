@@ -4,6 +4,8 @@ A MOS sensor's conductance is about (1 + its gases' effect) to some power, and t
 proportion to the concentration.
 """
 
+import math
+
 import numpy as np
 
 from nidor.core.arrays import Flags, Floats, Integers
@@ -12,10 +14,11 @@ from nidor_fw.responses import TOP, ZERO
 from nidor_fw.trace import LEVELS_PER_OCTAVE
 
 _WEAKEST, _STRONGEST = 1 / 4, 2
-# Each sensor of each copy draws its own power, so that nothing is learned from one guess at it.
-_POWER, _POWER_SCATTER = 0.7, 0.3
+POWER = 0.45  # Datasheets of tin oxide sensors give 0.2 to 0.65.
+_POWER_SCATTER = 0.15  # Each sensor of each copy draws its own.
 _ENOUGH_SCATTER = 0.3  # Of the logarithm of a class's sizes. Such a class shows its own way.
-_GUST_SCATTER = 0.1  # Of the logarithm of a bin's concentration.
+_GUST_SCATTER = 0.15  # Of the logarithm of a bin's concentration.
+_ENOUGH_COPIES = 40  # Of a class. Fewer leave gaps between strengths, and hide how classes meet.
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
@@ -35,19 +38,25 @@ def lacking_reach(responses: Responses, y: Integers) -> Floats:
 
 
 def diluted(responses: Responses, y: Integers, smells: Flags) -> tuple[Responses, ...]:
-    """A weaker and a stronger copy of every cycle, if they are needed. Clean air stays as it is."""
+    """Copies of every cycle from weak to strong, if they are needed. Clean air stays as it is."""
     reach = smells * lacking_reach(responses, y)
     if not reach.any():
         return ()
     changes, random = responses - float(ZERO), np.random.default_rng(0)
     # Evenly spread over each class, however few its cycles.
-    places = (np.argsort(np.argsort(y, kind="stable")) * _GOLDEN_RATIO % 1 + np.c_[[0, 1]]) / 2
+    count = 2 * math.ceil(_ENOUGH_COPIES / 2 / np.bincount(y)[y[smells]].mean())
+    offsets = np.argsort(np.argsort(y, kind="stable")) * _GOLDEN_RATIO % 1
+    places = (offsets + np.c_[:count]) / count
     strengths = (_WEAKEST * (_STRONGEST / _WEAKEST) ** places) ** reach
-    powers = _POWER * random.lognormal(0, _POWER_SCATTER, (2, *changes.shape[:2], 1))
+    powers = POWER * random.lognormal(0, _POWER_SCATTER, (count, *changes.shape[:2], 1))
     # A sensor takes as long to settle at any strength, so only gusts change its curve's shape.
-    gusts = random.normal(0, _GUST_SCATTER, (2, len(y), 1, changes.shape[2] - 1))
+    gusts = random.normal(0, _GUST_SCATTER, (count, len(y), 1, changes.shape[2] - 1))
     gusts = np.concatenate([gusts[..., -1:], gusts], axis=3)  # The extreme comes late.
     strengths = strengths[..., None, None] * np.exp(gusts * reach[:, None, None])
     peaks = np.abs(changes[:, :, 1:]).max(axis=2, keepdims=True) + 1
     gains = changes_of(strengths * effects_of(peaks, powers), powers) / peaks
+    # By that law the largest responses change least. Where gases pull against each other, all
+    # change alike. Real smells lie anywhere between, and so do the copies.
+    alike = random.random((count, len(y), 1, 1))
+    gains = gains ** (1 - alike) * np.exp(np.log(gains).mean(axis=2, keepdims=True)) ** alike
     return tuple(np.rint(changes * gains + ZERO).clip(0, TOP).astype(np.int32))

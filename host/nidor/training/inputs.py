@@ -1,6 +1,7 @@
 """The cycles that a classifier learns from, and what the board makes of their bins."""
 
 from dataclasses import dataclass, replace
+from itertools import cycle
 
 import numpy as np
 
@@ -26,7 +27,7 @@ class Examples:
     y: Integers
     groups: Integers
     air: tuple[int, ...] = ()  # The classes that are clean air.
-    diluted: tuple[Responses, ...] = ()  # A weaker and a stronger copy of `responses`, if any.
+    diluted: tuple[Responses, ...] = ()  # Copies of `responses` at other strengths, if any.
 
     @property
     def n_classes(self) -> int:
@@ -92,8 +93,8 @@ class Inputs:
         errors += random.normal(0, lacking, (len(responses), 1, 1))
         # Opposite errors leave each class's mean where it was.
         gains = np.rint(np.array([1 + errors, 1 - errors]) * (1 << GAIN_BITS)).astype(np.int32)
-        copies = zip(examples.diluted or [responses] * 2, gains, strict=True)
-        self._drifted = [self.values_of(rescaled(r[:, : self.sensors], each)) for r, each in copies]
+        copies = zip(examples.diluted or [responses] * 2, cycle(gains))
+        self.drifted = [self.values_of(rescaled(r[:, : self.sensors], each)) for r, each in copies]
 
     def values_of(self, responses: Responses) -> Features:
         described = describe(responses[:, : self.sensors], self.design.views, self.bins)
@@ -105,10 +106,10 @@ class Inputs:
         return np.concatenate([np.arange(self.sensors).repeat(width) for width in widths])
 
     def discriminant(self, rows: Integers | slice = slice(None)) -> Discriminant:
-        """Fitted on each of the rows twice, as if the sensors' gains had drifted either way."""
-        y, groups = np.tile(self.examples.y[rows], 2), np.tile(self.examples.groups[rows], 2)
+        """Fitted on copies of the rows, as if the sensors' gains had drifted either way."""
         # With no scatter of their own, the errors alone would say which inputs to trust.
         scattered = np.bincount(self.examples.y[rows]).max() > 1
-        copies = self._drifted if scattered else [self.values] * 2
+        copies = self.drifted if scattered else [self.values] * 2
         X = np.vstack([each[rows] for each in copies], dtype=np.float64)
+        y, groups = np.tile([self.examples.y[rows], self.examples.groups[rows]], len(copies))
         return fit_discriminant(X, y, groups=groups, group_weight=self.design.group_weight)

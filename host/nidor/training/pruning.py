@@ -18,6 +18,7 @@ from nidor_codegen.model.timing import TraceSpec
 _SOFTNESS = 0.8
 # An amount has a say only if it would lose more than chance explains: this ratio in its error.
 _BEARABLE = 1.25
+_CHANCE = 2.5  # Over the root of the number of cycles, it is the share that luck adds to a few.
 _NEGLIGIBLE_MISS = 0.02  # Of its deviation.
 _PENALTY = 0.01  # Of a column's mean variance.
 
@@ -37,11 +38,12 @@ def prune(
     sensors, dropped = _shortlist(examples, spec, required, recipe.seed)
     # Sensors are ranked by what they tell in the recordings, strength included.
     design = replace(recipe.design, strength_error=0)
+    bearable = max(_BEARABLE, 1 + _CHANCE / np.sqrt(len(examples.y)))
     while len(sensors) > max(len(required), 1):
         inputs = Inputs(examples.of_sensors(sensors), spec.bins, design)
         without = np.hstack([_errors_without(inputs, *fold) for fold in folds]).mean(axis=1)
         for misses in _misses_without(inputs, amounts, folds) + _NEGLIGIBLE_MISS:
-            without += np.maximum(np.log(misses / misses.min() / _BEARABLE), 0) / len(amounts)
+            without += np.maximum(np.log(misses / misses.min() / bearable), 0) / len(amounts)
         without[np.isin(sensors, list(required))] = np.inf
         # Of equals the last goes, so that the user's order decides.
         least_missed = len(sensors) - 1 - int(without[::-1].argmin())
@@ -73,7 +75,10 @@ def _errors_without(inputs: Inputs, train: Integers, test: Integers) -> Floats:
     """
     fitted, y = inputs.discriminant(train), inputs.examples.y
     means, precision = fitted.means - fitted.origin, np.linalg.inv(fitted.covariance)
-    weighted = np.vstack([means, inputs.values[test] - fitted.origin]) @ precision
+    # In open air, sensors that part two smells only by their strength are of no use.
+    versions = inputs.drifted if inputs.examples.diluted else [inputs.values]
+    tested = np.vstack([values[test] for values in versions])
+    weighted = np.vstack([means, tested - fitted.origin]) @ precision
     columns = np.argsort(inputs.sensor_of_column, kind="stable").reshape(inputs.sensors, -1)
     own = weighted.T[columns]
     blocks = precision[columns[:, :, None], columns[:, None]]
@@ -81,8 +86,8 @@ def _errors_without(inputs: Inputs, train: Integers, test: Integers) -> Floats:
     # For each choice of sensors, the product of every point with every class mean.
     products = weighted @ means.T - lost
 
-    truth = np.searchsorted(fitted.labels, y[test])
-    among_means, cycles = products[:, : len(means)], np.arange(len(test))
+    truth = np.searchsorted(fitted.labels, np.tile(y[test], len(versions)))
+    among_means, cycles = products[:, : len(means)], np.arange(len(tested))
     lengths = np.diagonal(among_means, axis1=1, axis2=2)
     scores = products[:, len(means) :] - lengths[:, None] / 2
     apart = lengths[:, :, None] + lengths[:, None] - 2 * among_means

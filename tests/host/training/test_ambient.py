@@ -65,6 +65,14 @@ def test_gusts_second_smells_and_a_converters_floor_seldom_accuse_a_sensor():
     assert sum(bool(verdict.faults) for verdict in verdicts) < 0.01 * len(verdicts)
 
 
+def test_five_recordings_a_class_keep_the_sensor_that_parts_smells_at_any_strength():
+    model = fit(simulate_exhaust(repeats=5, rate_hz=1, seed=4), Recipe(mode="ambient"))
+    score = drive_score(model, 8, seed=4)
+    assert "WSP1110" in model.sensors  # The one for NO2, which grows with an engine's load.
+    assert score.right > 0.7 * len(score.smells)
+    assert score.misnamed == 0
+
+
 def test_the_figures_are_those_of_the_boards_mode_and_a_faint_smell_is_missed():
     data = short_exhaust(smells=SMELLS[:2], repeats=10, blanks=10, days=2, sensors=SIX[:3])
     faint = [

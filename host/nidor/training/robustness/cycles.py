@@ -35,11 +35,6 @@ class Cycles:
         return cls(traces, responses_of(traces, model.compensation), classes)
 
     @cached_property
-    def sources(self) -> NDArray[np.intp]:
-        """For each cycle, the recorded one that it is or copies."""
-        return np.arange(len(self.classes))
-
-    @cached_property
     def changes(self) -> NDArray[np.int32]:
         """Cycles x sensors x bins, signed."""
         return self.responses[:, :, 1:] - ZERO
@@ -105,7 +100,8 @@ class WithCopies(Cycles):
 
     @cached_property
     def sources(self) -> NDArray[np.intp]:
-        return np.resize(self.recorded.sources, len(self.classes))
+        """For each cycle, the recorded one that it is or copies."""
+        return np.arange(len(self.classes)) % len(self.recorded.classes)
 
     @cached_property
     def is_air(self) -> NDArray[np.bool_]:

@@ -13,7 +13,7 @@ from nidor.signal.projection import project, quantize
 from nidor.signal.responses import Responses
 from nidor.training.folds import Fold
 from nidor.training.inputs import MAX_READ_SENSORS
-from nidor.training.robustness.cycles import Cycles
+from nidor.training.robustness.cycles import Cycles, WithCopies
 from nidor.training.robustness.health import Leeway
 from nidor.training.robustness.regions import Design, Lines, Regions, fit_regions
 from nidor_codegen.model import Model
@@ -107,8 +107,9 @@ class _Seen:
         return nearest
 
 
-def _tolerance_limit(known: Floats, count: int, rejected: float) -> float:
+def _tolerance_limit(known: Floats, rejected: float) -> float:
     """A log-normal tolerance limit, since a quantile of so few turns away far too many."""
+    count = len(known)
     logs, root = np.log(np.maximum(known, _LEAST_LIMIT)), np.sqrt(count)
     deviations = nctdtrit(count - 1, ndtri(1 - rejected) * root, TOLERANCE_CONFIDENCE) / root
     return float(np.exp(logs.mean() + deviations * logs.std(ddof=1)))
@@ -125,12 +126,12 @@ def _limit(seen: _Seen, known: Floats, rejected: float) -> float:
     ).tolist()
     tight, smells = min(tight, MOST_MEDIANS * usual), len(seen.cycles.smells)
     wide = min(1.15 * end, MOST_WIDENING * tight)
-    sources = seen.cycles.sources
-    count = len(known) * (int(sources.max()) + 1) // len(sources)  # A copy is no more evidence.
-    few = count <= FEW_CYCLES
+    if isinstance(seen.cycles, WithCopies):  # They stray farther than the next recording will.
+        return tight
+    few = len(known) <= FEW_CYCLES
     # With two cycles of a class, one held out leaves no spread to measure its distance by.
-    if few and count > 2 * smells:
-        return max(tight, _tolerance_limit(known, count, rejected))
+    if few and len(known) > 2 * smells:
+        return max(tight, _tolerance_limit(known, rejected))
     if end > wide or smells < 2 or few:
         return tight
     nearest = seen.nearest_stranger()

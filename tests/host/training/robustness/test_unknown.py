@@ -23,7 +23,7 @@ def test_known_smells_on_another_day_keep_their_names():
 
 def test_a_limit_from_eight_distances_seldom_turns_away_more_than_its_share():
     random = np.random.default_rng(0)
-    limits = [_tolerance_limit(random.lognormal(1, 0.5, 8), 8, REJECTED) for _ in range(2000)]
+    limits = [_tolerance_limit(random.lognormal(1, 0.5, 8), REJECTED) for _ in range(2000)]
     true_limit = np.quantile(random.lognormal(1, 0.5, 200_000), 1 - REJECTED)
     assert np.mean(limits > true_limit) == pytest.approx(0.95, abs=0.02)
 
