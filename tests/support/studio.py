@@ -1,7 +1,6 @@
 """A studio of a test's own, and a browser tab on it. tests/host/studio/conftest.py has fixtures."""
 
 import json
-import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -10,7 +9,8 @@ from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "google-chrome"))), None)
+from tests.support.browser import CHROMIUM
+
 PATIENCE_MS = 90_000  # Only a failure waits this long.
 
 

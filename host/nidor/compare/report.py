@@ -13,7 +13,8 @@ from nidor.compare.samples import FEATURES, WINDOWS
 from nidor.compare.studies import Findings
 from nidor.compare.windows import CLASSIFIERS, SET_ASIDE_A_CLASS
 from nidor.core.wording import counted, some
-from nidor.pages.page import FAINT, Page, Swatch
+from nidor.pages.colours import FAINT, Swatch
+from nidor.pages.page import Page
 from nidor.reports.folder import Tables, write_folder
 from nidor.training.evaluation import Score
 from nidor.training.paper import FOLDS

@@ -15,7 +15,7 @@ _OPTIONAL = {
     "esptool": ("esptool", "installs MicroPython", _ON_ARM),
     "littlefs": ("littlefs-python", "holds the simulated board's files", _OLDER),
     "mpy_cross": ("mpy-cross", "compiles the firmware", _ON_ARM),
-    "nicegui": ("nicegui", "draws the studio", _ON_ARM),
+    "nicegui": ("nicegui", "draws the studio and the figures", _ON_ARM),
     "pyarrow": ("pyarrow", "reads and writes tables", _ON_ARM),
     "python_calamine": ("python-calamine", "reads tables", _ON_ARM),
 }

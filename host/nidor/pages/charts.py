@@ -1,6 +1,5 @@
 """The kinds of chart that several reports draw, and what they need: short labels and dates."""
 
-import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -13,22 +12,12 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.transforms import BboxTransformTo, ScaledTranslation, blended_transform_factory
 from numpy.typing import ArrayLike
 
-from nidor.pages.page import INK, NO_DATA
+from nidor.pages.colours import INK, NO_DATA
 
 BOX_QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 _SHARE_PIXELS = 100
 _SCALE_STEPS = 24
 SCALE_IN = 0.3  # The room that `draw_scale` needs.
-
-
-def short(text: str, most: int = 24) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= most else text[: most - 1] + "…"
-
-
-def across_for(count: int, most: int) -> int:
-    """As few panels to a row as gives the fewest rows."""
-    return math.ceil(count / math.ceil(count / most))
 
 
 def box_statistics(groups: Sequence[np.ndarray]) -> np.ndarray:

@@ -9,6 +9,11 @@ _WORD = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|[^\s_,;:/]+")
 _KEPT_AT_END = 0.35
 
 
+def short(text: str, most: int = 24) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
 def short_names(names: Iterable[str], most: int = 24) -> list[str]:
     """Each in `most` characters. A long one first loses the words that most others share."""
     whole = [" ".join(name.split()) for name in names]

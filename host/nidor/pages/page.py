@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from importlib.resources import files
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 from urllib.parse import quote
 
 import matplotlib
@@ -29,15 +29,11 @@ from matplotlib.ticker import NullFormatter
 
 from nidor import progress
 from nidor.core.files import write_text
-
-# The first seven are Okabe and Ito's, which colour-blind readers can tell apart.
-PALETTE = (
-    *("#56b4e9", "#009e73", "#e69f00", "#d55e00", "#cc79a7", "#0072b2", "#f0e442"),
-    *("#6a3d9a", "#8c564b", "#b2df8a", "#882255", "#117777"),
-)
-INK = "#1f2933"
-FAINT = "#d9dee3"
-NO_DATA = "#eceff2"
+from nidor.core.packages import missing
+from nidor.pages import script
+from nidor.pages.colours import INK, PALETTE, Swatch
+from nidor.pages.layout import PAGE_PX, in_rows
+from nidor.pages.panel import Panel, share
 
 _FIGURE_STYLE: dict[Any, Any] = {
     "text.parse_math": False,
@@ -64,22 +60,6 @@ _TEMPLATE = Environment(
 ).from_string((files(__package__) / "page.html").read_text(encoding="utf-8"))
 
 
-class Swatch(NamedTuple):
-    """A patch of colour before its text, in a table or a legend."""
-
-    colour: str
-    text: str
-
-
-def colour(index: int) -> str:
-    return PALETTE[index % len(PALETTE)]
-
-
-def swatches(names: Iterable[str]) -> list[Swatch]:
-    """Each name with the next colour of the palette."""
-    return [Swatch(colour(index), name) for index, name in enumerate(names)]
-
-
 def number(value: float) -> str:
     """Three significant figures, or every figure before the point. NaN is blank."""
     if math.isnan(value):
@@ -94,6 +74,7 @@ class Page:
         self._title, self._subtitle = title, subtitle
         self._sections: list[str] = []
         self._blocks: list[dict[str, Any]] = []
+        self._panels: list[dict[str, Any]] = []
 
     def section(self, heading: str) -> None:
         self._sections.append(heading)
@@ -139,6 +120,36 @@ class Page:
         self._add("fold", summary=summary)
         yield
         self._add("unfold")
+
+    def chart(
+        self,
+        caption: str,
+        *panels: Panel | None,
+        across: int = 6,
+        width_px: float = PAGE_PX,
+        legend: Sequence[Swatch] = (),
+    ) -> None:
+        """Panels in rows, where None leaves a hole. The caption says how to read them."""
+        self._chart("grid", caption, panels, across, min(width_px, PAGE_PX), legend)
+
+    def stack(self, caption: str, *panels: Panel, legend: Sequence[Swatch] = ()) -> None:
+        """Panels over one x axis, each with its title beside it. They zoom together."""
+        share(panels, "x", labelled=-1)
+        self._chart("stack", caption, panels, 1, PAGE_PX, legend)
+
+    def _chart(
+        self,
+        kind: str,
+        caption: str,
+        panels: Sequence[Panel | None],
+        across: int,
+        width_px: float,
+        legend: Sequence[Swatch],
+    ) -> None:
+        progress.stop_if_cancelled()
+        rows = list(in_rows(panels, across, width_px))
+        self._panels += [placed.options for row in rows for placed in row if placed.panel]
+        self._add("chart", kind=kind, caption=caption, rows=rows, width_px=width_px, legend=legend)
 
     @contextmanager
     def figure(
@@ -224,8 +235,16 @@ class Page:
         self._add("data", text=text)
 
     def html(self) -> str:
+        echarts = script.packed_echarts() if self._panels else None
         return _TEMPLATE.render(
-            title=self._title, subtitle=self._subtitle, sections=self._sections, blocks=self._blocks
+            title=self._title,
+            subtitle=self._subtitle,
+            sections=self._sections,
+            blocks=self._blocks,
+            echarts=echarts,
+            panels=self._panels and script.packed(self._panels),
+            script=script,
+            no_echarts=missing("nicegui"),
         )
 
     def write(self, path: Path) -> None:

@@ -11,8 +11,9 @@ from matplotlib.ticker import MaxNLocator
 
 from nidor.core.wording import clock_text
 from nidor.data.importer.air_log import AirLog
-from nidor.pages.charts import short
-from nidor.pages.page import INK, Page, Swatch, colour
+from nidor.pages.colours import INK, Swatch, colour
+from nidor.pages.labels import short
+from nidor.pages.page import Page
 from nidor.signal.readings import sensor_columns
 from nidor.signal.scoring import Judged, Score
 from nidor.signal.stream import StreamVerdict

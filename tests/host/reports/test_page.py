@@ -1,14 +1,20 @@
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from playwright.sync_api import expect
 
+from nidor.pages import script
+from nidor.pages.axes import Axis, rows
+from nidor.pages.colours import Swatch
 from nidor.pages.labels import short_names
-from nidor.pages.page import Page, Swatch, number, swatches
-from tests.support.browser import open_page
+from nidor.pages.page import Page, number
+from nidor.pages.panel import Panel
+from tests.support.browser import opened, seen_on
 
-AWKWARD = ["<b>bold</b>", "$x^{$", 'a"b', "柴油", "<script>alert(1)</script>", "{{ 7 * 7 }}"]
+AWKWARD = ["<b>bold</b>", "{a|{c}}", 'a"b', "柴油", "</script><script>x", "{{ 7 * 7 }}"]
 
 
 def awkward_page():
@@ -20,20 +26,53 @@ def awkward_page():
     page.notice(AWKWARD[4], "warning")
     with page.details(AWKWARD[0]):
         page.table(AWKWARD, [AWKWARD, [Swatch("red", AWKWARD[0]), 1, 0.12345, None, True, 1e6]])
-    with page.figure(AWKWARD[4]) as figure:
-        axes = figure.subplots()
-        axes.barh(AWKWARD, [1, 10, 100, 1000, 10, 1], log=True)
+    bars = Panel(AWKWARD[4], Axis(AWKWARD[1], 0, 1000), rows(AWKWARD))
+    bars.bars(range(6), [1000, 10, 100, 1, 10, 1], "red", AWKWARD[1])
+    bars.text(500, range(6), AWKWARD)
+    page.chart(AWKWARD[4], bars)
+    stack = [Panel(name, height_px=60) for name in AWKWARD[:2]]
+    for panel in stack:
+        panel.line([0, 500, 1000], [1, 2.5, 3], "red", AWKWARD[0])
+    page.stack("", *stack)
     return page
 
 
-def test_users_text_stays_text_in_the_browser(tmp_path):
+def test_a_page_draws_offline_on_a_tablet_and_users_text_stays_text(tmp_path):
     awkward_page().write(tmp_path / "page.html")
-    seen = open_page(tmp_path / "page.html")
-    assert seen.headings == AWKWARD
-    assert set(seen.labels) == {*AWKWARD, "1", "10", "100", "1,000"}
+    with opened(tmp_path / "page.html", width=768) as (page, errors):
+        seen = seen_on(page, errors)
+        assert seen.headings == AWKWARD
+        assert all(seen.labels.count(label) >= 2 for label in AWKWARD)
+        assert "0.123" in seen.text
+
+        bars, upper, lower = page.locator(".chart").all()
+        bars.hover(position={"x": 300, "y": 25})
+        expect(page.get_by_text("<b>bold</b>, {a|{c}}: 1,000")).to_be_visible()
+        upper.hover()
+        expect(page.get_by_text("<b>bold</b>: 2.5")).to_be_visible()
+
+        page.keyboard.down("Control")
+        page.mouse.wheel(0, -500)
+        expect(lower).not_to_contain_text("1,000")
+        upper.dblclick()
+        expect(lower).to_contain_text("1,000")
+        seen = seen_on(page, errors)
     assert not {"b", "script"} & set(seen.tags)
-    assert "0.123" in seen.text
-    assert (seen.figures, seen.errors, seen.overflows) == (1, [], [])
+    assert (seen.figures, seen.errors, seen.overflows) == (2, [], [])
+
+
+def test_a_million_dots_stay_few_and_keep_the_one_that_stands_out():
+    x, y = np.random.default_rng(0).normal(size=(2, 1_000_000))
+    y[1234] = 500
+    panel = Panel()
+    panel.dots(x, y, "red")
+    assert len(panel.drawn("y")) < 20_000
+    assert panel.drawn("y").max() == 500
+
+
+def test_without_nicegui_a_page_says_why_its_figures_are_blank(monkeypatch):
+    monkeypatch.setattr(script, "packed_echarts", lambda: None)
+    assert "The figures are blank. This needs nicegui" in awkward_page().html()
 
 
 def test_a_page_is_repeatable_and_names_no_other_place():
@@ -53,16 +92,6 @@ def test_records_fill_missing_columns_with_blanks_and_none_make_no_table():
     by_name.records([{"a": 1}, {"b": 2, "a": 3}])
     by_place.table(["a", "b"], [[1, None], [3, 2]])
     assert by_name.html() == by_place.html()
-
-
-def test_a_long_legend_takes_no_room_from_the_panels():
-    heights_in = []
-    for count in (1, 30):
-        legend = swatches(f"a long name, number {index}" for index in range(count))
-        with Page("t").panels("", 5, 3, 2, legend=legend) as panels:
-            assert len(panels[0].figure.axes) == 5
-        heights_in.append(panels[0].get_position().height * panels[0].figure.get_figheight())
-    assert math.isclose(*heights_in, rel_tol=0.05)
 
 
 @pytest.mark.parametrize(

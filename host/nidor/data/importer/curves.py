@@ -12,7 +12,8 @@ from matplotlib.lines import Line2D
 
 from nidor.core.wording import some
 from nidor.data.recording import Dataset, Recording
-from nidor.pages.page import FAINT, INK, PALETTE, Page, colour
+from nidor.pages.colours import FAINT, INK, PALETTE, colour
+from nidor.pages.page import Page
 
 _Item = TypeVar("_Item")
 _ACROSS = 3

@@ -8,13 +8,15 @@ import numpy as np
 from nidor import progress
 from nidor.core.errors import NidorError, Option
 from nidor.core.wording import counted, some
-from nidor.pages.charts import across_for
-from nidor.pages.page import PALETTE, Page, Swatch
+from nidor.pages.colours import PALETTE, Swatch
+from nidor.pages.layout import across_for
+from nidor.pages.page import Page
 from nidor.reports.training import TITLE, figures
 from nidor.reports.training.figures import GREY, PALE, STRONG, Bar
 from nidor.reports.training.scores import Scores
 from nidor.signal.verdicts import verdicts_of
 from nidor.som.grid import HexGrid
+from nidor.som.hexagons import map_aspect
 from nidor.training.result import TrainingResult
 from nidor_codegen.board import load_board
 from nidor_codegen.bundle import build_bundle
@@ -79,8 +81,7 @@ def _trust(page: Page, result: TrainingResult) -> None:
         "without its group. Shuffling, as papers do, lets a model see the same day twice. The "
         "grey controls hold no smell, and should be near guessing. Lines are 95% intervals."
     )
-    with page.plot(caption, height_in=0.6 + 0.27 * len(bars)) as axes:
-        figures.draw_tests(axes, bars, result.chance)
+    page.chart(caption, figures.tests(bars, result.chance))
     if versus := result.comparison:
         page.text(
             f"Of {counted(versus.recordings, 'held-out recording')}, old classes and new, this "
@@ -130,19 +131,18 @@ def _curves(page: Page, result: TrainingResult) -> None:
     )
     if len(model.sensors) > figures.MOST_CURVES or len(model.classes) > len(PALETTE):
         caption += f" At most {figures.MOST_CURVES} sensors and {len(PALETTE)} classes are drawn."
-    count = min(len(model.sensors), figures.MOST_CURVES)
-    legend = figures.class_legend(model.classes[: len(PALETTE)])
-    with page.panels(caption, count, across_for(count, 6), 1.9, legend=legend) as panels:
-        figures.draw_curves(panels, result)
+    panels, legend = (
+        list(figures.curves(result)),
+        figures.class_legend(model.classes[: len(PALETTE)]),
+    )
+    page.chart(caption, *panels, across=across_for(len(panels), 6), legend=legend)
 
 
 def _confusion(page: Page, result: TrainingResult) -> None:
     classes = result.model.classes
     page.section("Confusion")
-    side_in = min(2.6 + 0.3 * len(classes), 9)
     caption = "Recordings, each judged with its group held out. Blue is right and orange wrong."
-    with page.plot(caption, width_in=min(side_in + 1, 9), height_in=side_in) as axes:
-        figures.draw_confusion(axes, result)
+    page.chart(caption, figures.confusion(result), width_px=300 + 30 * len(classes))
 
     unknown, fault = _called(result, "unknown"), _called(result, "fault")
     outcomes = {
@@ -190,8 +190,7 @@ def _confidence(page: Page, result: TrainingResult) -> None:
         "Held-out recordings by their confidence, with how many each point holds. On the grey line "
         "confidence is true, and below it too high."
     )
-    with page.plot(caption, width_in=4.2, height_in=3.4) as axes:
-        figures.draw_confidence(axes, result)
+    page.chart(caption, figures.confidence(result), width_px=380)
 
 
 def _pruning(page: Page, result: TrainingResult) -> None:
@@ -208,9 +207,7 @@ def _pruning(page: Page, result: TrainingResult) -> None:
         "guessing. Blue sensors are in the model; one that only some folds chose can probably be "
         "swapped for another."
     )
-    bars = min(len(result.ranking), figures.MOST_SENSOR_BARS)
-    with page.figure(caption, height_in=max(2.8, 0.7 + 0.18 * bars)) as figure:
-        figures.draw_pruning(figure, result)
+    page.chart(caption, *figures.pruning(result))
     steps = result.pruning_curve
     columns: dict[str, list[object]] = {
         "Sensors": [step.n_sensors for step in steps],
@@ -234,8 +231,8 @@ def _scatter(page: Page, result: TrainingResult) -> None:
         "The axes were fitted to these very recordings, so the classes look further apart than "
         "they will on another day. A ring marks a recording that was misjudged when held out."
     )
-    with page.plot(caption, 9, 3.9, figures.class_legend(result.model.classes)) as axes:
-        figures.draw_scatter(axes, result)
+    legend = figures.class_legend(result.model.classes)
+    page.chart(caption, figures.scatter(result), width_px=660, legend=legend)
 
 
 def _map(page: Page, result: TrainingResult) -> None:
@@ -257,8 +254,8 @@ def _map(page: Page, result: TrainingResult) -> None:
         "their commonest class, and is filled as far as they agree. A verdict's bmu counts cells "
         "from 0 at the bottom left, up each column in turn."
     )
-    with page.plot(caption, 9, 3.9, figures.class_legend(model.classes)) as axes:
-        figures.draw_map(axes, grid, hits)
+    panel, legend = figures.hit_map(grid, hits, model.classes), figures.class_legend(model.classes)
+    page.chart(caption, panel, width_px=390 / map_aspect(grid), legend=legend)
 
 
 def _seconds(page: Page, result: TrainingResult) -> None:
@@ -280,8 +277,7 @@ def _seconds(page: Page, result: TrainingResult) -> None:
         "Left: accuracy against seconds of exposure. Right: the first answers given so far; blue "
         "ones were right, and orange ones wrong, unknown or fault."
     )
-    with page.figure(caption, height_in=2.8) as figure:
-        figures.draw_seconds(figure, result)
+    page.chart(caption, *figures.seconds(result))
 
 
 def _amounts(page: Page, result: TrainingResult) -> None:
@@ -309,10 +305,9 @@ def _amounts(page: Page, result: TrainingResult) -> None:
         "The estimates alone, in each amount's own unit. An estimate adds something only if its "
         "error is below that of quoting each class's median.",
     )
-    drawn = {name: pair for name, (pair, _) in list(pairs.items())[:_MOST_AMOUNT_PLOTS]}
+    panels = [figures.amount(name, pairs[name][0]) for name in list(pairs)[:_MOST_AMOUNT_PLOTS]]
     caption = "Held-out estimates against the truth. On the grey line they are equal."
-    with page.panels(caption, len(drawn), 3, 2.8, width_in=3 * min(len(drawn), 3)) as panels:
-        figures.draw_amounts(panels, drawn)
+    page.chart(caption, *panels, across=3, width_px=320 * len(panels))
 
 
 def _amount_outcomes(result: TrainingResult, name: str) -> tuple[int, ...]:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from nidor.pages.page import Page, Swatch, colour
+from nidor.pages.colours import Swatch, colour
+from nidor.pages.page import Page
 from nidor.reports.folder import write_folder
 from nidor.simulation.scenarios.catalogue import DIFFICULTIES, SCENARIOS
 from nidor.simulation.scenarios.runs import Setup

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from nidor.pages.charts import across_for
+from nidor.pages.colours import Swatch, colour
 from nidor.pages.labels import short_names
-from nidor.pages.page import Page, Swatch, colour
+from nidor.pages.layout import across_for
+from nidor.pages.page import Page
 from nidor.survey.cycles import PHASES
 from nidor.survey.observations import Observations, Site
 from nidor.survey.plots.time_axis import envelope, label_time, on_axis

@@ -13,8 +13,10 @@ from matplotlib.ticker import MaxNLocator
 from scipy.ndimage import map_coordinates
 
 from nidor.pages import charts
+from nidor.pages.colours import INK, Swatch
 from nidor.pages.labels import titles
-from nidor.pages.page import INK, Page, Swatch, number
+from nidor.pages.layout import across_for
+from nidor.pages.page import Page, number
 from nidor.survey.origins import HIGH_PERCENTILE, RINGS, SPOKES, Origin, PolarGrid, SiteOrigins
 from nidor.survey.wind import CALM_M_S, SPEED_BANDS_M_S, Wind
 
@@ -161,7 +163,7 @@ def _dials(
     below_in: float = 0,
     legend: Sequence[Swatch] = (),
 ) -> AbstractContextManager[list[Axes]]:
-    across = charts.across_for(len(names), 5)
+    across = across_for(len(names), 5)
     width_in = min(9, 2.4 * across)
     labels = titles(names, int(12 * width_in / across))
     return page.tiles(caption, labels, across, below_in=below_in, width_in=width_in, legend=legend)

@@ -14,8 +14,10 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import ScaledTranslation
 
 from nidor.pages import charts
+from nidor.pages.colours import INK, NO_DATA, Swatch, colour, swatches
 from nidor.pages.labels import short_names, titles
-from nidor.pages.page import INK, NO_DATA, Page, Swatch, colour, number, swatches
+from nidor.pages.layout import across_for
+from nidor.pages.page import Page, number
 from nidor.survey.observations import sample_of
 from nidor.survey.pmf.analysis import Apportionment
 from nidor.survey.pmf.bootstrap import shares_pct
@@ -80,7 +82,7 @@ def add_fingerprints(page: Page, result: Apportionment, profiles: Array, caption
 def add_fits(page: Page, result: Apportionment) -> None:
     values, columns = result.samples.values, _shown_species(result)
     both = np.array([values.to_numpy(), result.modelled])[:, _thinned(result, _MOST_POINTS)]
-    across = charts.across_for(len(columns), _PANELS_ACROSS)
+    across = across_for(len(columns), _PANELS_ACROSS)
     down, names = math.ceil(len(columns) / across), short_names(values.columns[columns], 20)
     corners = [(place % across, down - 1 - place // across) for place in range(len(columns))]
     caption = (

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from nidor import progress
-from nidor.pages.page import Page, colour, swatches
+from nidor.pages.colours import colour, swatches
+from nidor.pages.page import Page
 from nidor.reports.folder import Tables, write_folder
 from nidor.survey.origins import direction_table
 from nidor.survey.plots import series, wind

@@ -11,9 +11,10 @@ from scipy.cluster.hierarchy import leaves_list, ward
 
 from nidor.core.errors import Option
 from nidor.pages import charts
-from nidor.pages.charts import across_for
+from nidor.pages.colours import INK, colour
 from nidor.pages.labels import short_names, titles
-from nidor.pages.page import INK, Page, colour, number
+from nidor.pages.layout import across_for
+from nidor.pages.page import Page, number
 from nidor.som import hexagons
 from nidor.survey.air_map import AirMap
 from nidor.survey.report import drawing

@@ -11,8 +11,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 
 from nidor.pages import charts
+from nidor.pages.colours import INK, Swatch, colour, swatches
 from nidor.pages.labels import titles
-from nidor.pages.page import INK, Page, Swatch, colour, number, swatches
+from nidor.pages.page import Page, number
 from nidor.som.hexagons import cell_points, draw_map, map_aspect
 from nidor.survey.air_map import AirMap, numbered_names
 from nidor.survey.coverage import Coverage

@@ -4,8 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from nidor.core.wording import counted
-from nidor.pages.charts import short
-from nidor.pages.page import Page, colour, number
+from nidor.pages.colours import colour
+from nidor.pages.labels import short
+from nidor.pages.page import Page, number
 from nidor.survey.observations import Site, duration_text
 from nidor.survey.plots.time_axis import envelope, label_time, on_axis
 from nidor.survey.report import drawing

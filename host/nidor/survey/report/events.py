@@ -5,7 +5,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from nidor.pages import charts
-from nidor.pages.page import INK, Page, colour, number, swatches
+from nidor.pages.colours import INK, colour, swatches
+from nidor.pages.page import Page, number
 from nidor.survey.events import PER_HOURS, EventRates
 from nidor.survey.report.drawing import MOST_SITES
 from nidor.survey.result import Survey

@@ -5,8 +5,9 @@ from matplotlib.axes import Axes
 
 from nidor.core.wording import counted
 from nidor.pages import charts
+from nidor.pages.colours import INK, NO_DATA, Swatch, colour
 from nidor.pages.labels import short_names, titles
-from nidor.pages.page import INK, NO_DATA, Page, Swatch, colour
+from nidor.pages.page import Page
 from nidor.survey import health
 from nidor.survey.coverage import covered_share
 from nidor.survey.failures import Failure

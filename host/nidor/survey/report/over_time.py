@@ -7,8 +7,9 @@ from matplotlib.axes import Axes
 
 from nidor.core.errors import Option
 from nidor.pages import charts
+from nidor.pages.colours import INK, NO_DATA, Swatch, colour
 from nidor.pages.labels import short_names
-from nidor.pages.page import INK, NO_DATA, Page, Swatch, colour
+from nidor.pages.page import Page
 from nidor.som import hexagons
 from nidor.survey.coverage import Coverage
 from nidor.survey.cycles import phases_of

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from nidor.field.smells import when
-from nidor.pages.charts import short
-from nidor.pages.page import FAINT, Page, Swatch
+from nidor.pages.colours import FAINT, Swatch
+from nidor.pages.labels import short
+from nidor.pages.page import Page
 from nidor.survey.field_log import FieldLog
 from nidor.survey.observations import duration_text
 from nidor.survey.plots.time_axis import label_time, on_axis

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from nidor.pages.charts import across_for, draw_scale
+from nidor.pages.charts import draw_scale
+from nidor.pages.layout import across_for
 from nidor.pages.page import Page, number
 from nidor.som import hexagons
 from nidor.survey.plots.series import add_cycles, add_series

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nidor.pages.charts import across_for
+from nidor.pages.layout import across_for
 from nidor.pages.page import Page, number
 from nidor.som.sizing import FittedMap
 from nidor.survey.report import drawing

@@ -11,7 +11,8 @@ from matplotlib.dates import date2num
 from nidor.core.wording import counted
 from nidor.field import smells
 from nidor.pages import charts
-from nidor.pages.page import FAINT, Page, Swatch, colour
+from nidor.pages.colours import FAINT, Swatch, colour
+from nidor.pages.page import Page
 from nidor.survey.field_log import FieldLog
 from nidor.survey.observations import HOUR_S, duration_text
 from nidor.survey.report import drawing
