@@ -15,7 +15,7 @@ from typing import NamedTuple
 from benchmarks.harness import Options, Row, run_alone
 
 PAPER_RECORDINGS = 225
-MEMORY_LIMIT_MB, TIME_LIMIT_RATIO = 2000, 12
+IMPORT_LIMIT_MB, MEMORY_LIMIT_MB, TIME_LIMIT_RATIO = 1000, 2000, 12
 
 # In another process, so that this one stays small: a child's peak starts from its parent's.
 _WRITE = """
@@ -27,15 +27,16 @@ from nidor.simulation.exhaust import simulate_exhaust
 dataset = simulate_exhaust(repeats=int(sys.argv[2]) // 5, baseline_s=10, exposure_s=80)
 write_recording_table(Path(sys.argv[1]), dataset)
 """
+_PANDAS_READS = "import sys, pandas; table = pandas.read_csv(sys.argv[1])"
+_PANDAS_STORES = f"{_PANDAS_READS}; table.to_parquet(sys.argv[1] + '.parquet')"
 
 
 class Cost(NamedTuple):
     seconds: float
-    cpu_s: float
     peak_mb: float  # Of the largest process.
 
     def __str__(self) -> str:
-        return f"{self.seconds:.1f} s ({self.cpu_s:.1f} s of CPU), {self.peak_mb:,.0f} MB"
+        return f"{self.seconds:.1f} s, {self.peak_mb:,.0f} MB"
 
 
 def run(*arguments: object) -> Cost:
@@ -49,31 +50,41 @@ def run(*arguments: object) -> Cost:
     bytes_per_unit = 1 if sys.platform == "darwin" else 1024
     return Cost(
         time.perf_counter() - start_s,
-        usage.ru_utime + usage.ru_stime,
         usage.ru_maxrss * bytes_per_unit / 1e6,
     )
 
 
-def _import_and_train(recordings: int) -> tuple[Cost, Cost]:
+def _costs(recordings: int) -> list[Cost]:
+    """Of import, train, and pandas as it reads the file and as it stores it too."""
     with TemporaryDirectory() as scratch:
         table, dataset, model = (Path(scratch, name) for name in ("a.csv", "dataset", "model.json"))
         run("-c", _WRITE, table, recordings)
-        return (
+        return [
             run("-m", "nidor", "import", table, "--unit", "ohms", "-o", dataset),
             run("-m", "nidor", "train", dataset, "--keep", 6, "-o", model),
-        )
+            run("-c", _PANDAS_READS, table),
+            run("-c", _PANDAS_STORES, table),
+        ]
 
 
 def measure(options: Options) -> Iterator[Row]:
-    small, large = _import_and_train(PAPER_RECORDINGS), _import_and_train(10 * PAPER_RECORDINGS)
-    small_s, large_s = (sum(cost.seconds for cost in costs) for costs in (small, large))
-    peak_mb = max(cost.peak_mb for cost in large)
+    small_s = sum(cost.seconds for cost in _costs(PAPER_RECORDINGS)[:2])
+    imported, trained, read, stored = _costs(10 * PAPER_RECORDINGS)
     yield Row(
-        "Import and train 2,250 simulated recordings of 12 x 4,500, from a CSV file of 2 GB",
-        f"import {large[0]}; train {large[1]}",
-        result=f"{large_s / small_s:.1f} times the {small_s:.1f} s of 225",
-        target=f"{MEMORY_LIMIT_MB:,} MB, {TIME_LIMIT_RATIO} times",
-        met=peak_mb <= MEMORY_LIMIT_MB and large_s <= TIME_LIMIT_RATIO * small_s,
+        "`import`",
+        str(imported),
+        f"pandas reads it in {read}; with Parquet written, {stored.seconds:.1f} s",
+        target=f"half the time; {IMPORT_LIMIT_MB:,} MB",
+        met=2 * imported.seconds <= read.seconds and imported.peak_mb <= IMPORT_LIMIT_MB,
+    )
+    growth = (imported.seconds + trained.seconds) / small_s
+    yield Row(
+        "`train`",
+        str(trained),
+        f"both take {growth:.1f} times as long as on a tenth of it",
+        target=f"{TIME_LIMIT_RATIO} times; {MEMORY_LIMIT_MB:,} MB",
+        met=max(imported.peak_mb, trained.peak_mb) <= MEMORY_LIMIT_MB
+        and growth <= TIME_LIMIT_RATIO,
     )
 
 

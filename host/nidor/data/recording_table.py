@@ -38,7 +38,7 @@ def write_parquet(
     parts = _parts(sensors, recordings)
     first = next(parts)
     # Readings are noise to a dictionary, and their ranges help no reader.
-    repeated = [name for name in first.column_names if name not in sensors]
+    repeated = [name for name in first.column_names if name not in (*sensors, "time_s")]
     with pq.ParquetWriter(
         path,
         first.schema.with_metadata(metadata),

@@ -19,7 +19,7 @@ from nidor.data.importer.metadata import Metadata
 from nidor.data.importer.options import ImportOptions
 from nidor.data.importer.row_times import row_times, usual_step
 from nidor.data.importer.runs import LONGEST_GAP_S, Run, runs_of
-from nidor.data.importer.sensors import Sensors, choose_sensors
+from nidor.data.importer.sensors import Readings, Sensors, choose_sensors
 from nidor.data.recording import SIMULATED_PREFIX, Dataset, Unit
 from nidor.data.table import Table, read_table
 
@@ -37,7 +37,7 @@ class Smell:
 class AirLog:
     kind: Dataset  # Its sensors, unit and warnings, with no recordings.
     runs: list[Run]
-    readings: Callable[[np.ndarray], np.ndarray]  # From rows, to rows x sensors.
+    readings: Readings
     climate: Callable[[np.ndarray], tuple[float | None, float | None]]  # The mean over rows.
     smells: list[Smell] | None  # None if the log has no labels.
     zero: datetime | None  # When 0 s was on the log's clock, if that gives dates.
@@ -67,7 +67,8 @@ def read_air_log(
         times, metadata = row_times(table, options), Metadata(table, sensors, options)
         notes = [*table.notes, *sensors.notes, *times.notes]
         notes += _open_silent_sensors(table, sensors, usual_step(times.seconds))
-        rows = _sound_rows(table, sensors, np.flatnonzero(np.isfinite(times.seconds)), notes)
+        readings, timed = sensors.take_from(table), np.flatnonzero(np.isfinite(times.seconds))
+        rows = _sound_rows(table, sensors, readings, timed, notes)
         seconds, clock, zero = times.seconds[rows], times.clock, None
         if clock and times.columns and len(rows):
             # A clock counts from the first row, but a stopwatch or time_s stays as it is.
@@ -87,7 +88,7 @@ def read_air_log(
     warnings = tuple(said_once((f"{table.source}: ", note) for note in notes))
     kind = Dataset(tuple(sensors.names), sensors.unit, (), simulated, warnings)
     smells = _smells(table, metadata.labels, runs, classes) if metadata.labels else None
-    return AirLog(kind, runs, sensors.reader(table), metadata.climate, smells, zero)
+    return AirLog(kind, runs, readings, metadata.climate, smells, zero)
 
 
 def _sensors(table: Table, options: ImportOptions, wanted: Collection[str], usual: Unit) -> Sensors:
@@ -113,8 +114,10 @@ def _open_silent_sensors(table: Table, sensors: Sensors, step_s: float) -> Itera
             yield f"{name} has no readings from line {line}, and counts as open while it has none."
 
 
-def _sound_rows(table: Table, sensors: Sensors, rows: np.ndarray, notes: list[str]) -> np.ndarray:
-    lines, readings = table.frame.index.to_numpy(), sensors.reader(table)
+def _sound_rows(
+    table: Table, sensors: Sensors, readings: Readings, rows: np.ndarray, notes: list[str]
+) -> np.ndarray:
+    lines = table.frame.index.to_numpy()
     kept, lost = [], {"the time is not valid": len(lines) - len(rows), MISSING: 0}
     for part in np.array_split(rows, 1 + len(rows) // _CHECKED_ROWS):
         values, sound = readings(part), np.ones(len(part), bool)

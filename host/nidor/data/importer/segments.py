@@ -45,11 +45,12 @@ class Segmenter:
         options: ImportOptions,
     ) -> None:
         self.table, self.times, self.metadata = table, times, metadata
-        self.readings, self._unit, self.options = sensors.reader(table), sensors.unit, options
+        self._unit, self.options = sensors.unit, options
         self.seconds = times.seconds
         self.cut_by = ""
         self._banners = marks.banners_of(table)
         self._markers = self._marker_columns()
+        self.readings = sensors.take_from(table)
         self._phases: np.ndarray | None
         found = ((by, phases) for by, phases in self._phase_sources() if phases is not None)
         self.phases_by, self._phases = next(found, ("", None))

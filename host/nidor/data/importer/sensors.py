@@ -22,6 +22,8 @@ _OPEN_OHM = 1e10
 _JUDGED_TABLES = 60
 _RAW_WORDS = {"raw", "adc", "analog", "count", "counts"}
 
+Readings = Callable[[np.ndarray], np.ndarray]  # From rows of a table, to rows x sensors.
+
 
 @dataclass(frozen=True)
 class Scale:
@@ -73,16 +75,19 @@ class Sensors:
     notes: list[str] = field(default_factory=list)
     unit_is_assumed: bool = False  # Neither the file nor the user states it.
 
-    def reader(self, table: Table) -> Callable[[np.ndarray], np.ndarray]:
-        """A function from rows of `table` to their readings, rows x sensors."""
-        columns = [(table.numbers(name), scale) for name, scale in self.scales.items()]
+    def take_from(self, table: Table) -> Readings:
+        """Move the sensors' columns out of `table`, one by one.
+
+        A run of rows is a view of them, so most of a file is never in memory twice.
+        """
+        values = np.empty((len(table.frame), len(self.scales)), np.float32, order="F")
+        for column, (name, scale) in zip(values.T, self.scales.items(), strict=True):
+            column[:] = scale.apply(table.numbers(name))
+            del table.frame[name]
 
         def readings(rows: np.ndarray) -> np.ndarray:
-            # A slice copies several times as fast as an index.
             is_run = len(rows) and np.all(np.diff(rows) == 1)
-            span = slice(rows[0], rows[-1] + 1) if is_run else rows
-            parts = [scale.apply(column[span]) for column, scale in columns]
-            return np.array(parts, np.float32).T.copy()
+            return values[slice(rows[0], rows[-1] + 1) if is_run else rows]
 
         return readings
 
