@@ -176,7 +176,7 @@ class LabelResult(Result):
     file: Path | None = None  # That the listing was written to.
 
     def document(self) -> Document:
-        done = self._fields("undone", "edits")
+        done = self._fields("undone", "edits", "warnings")
         if self.edit:
             done |= {key: getattr(self.edit, key) for key in ("chosen", "changed", "lag_s")}
         for key, frame in {"suggestions": self.suggestions, f"{self.noun}s": self.listing}.items():
@@ -258,6 +258,7 @@ def label(
     from nidor.field.labelling.merging import keep_later_edits
     from nidor.field.labelling.reference import Classes, match_reference, parse_lag
     from nidor.field.labelling.selection import Selection, nothing_chosen, select
+    from nidor.field.smells import UNKNOWN, smells_of
 
     selection = Selection(chosen, with_label, in_group, verdict, trip, from_, until, zone, like)
     targets = [f"{name}={amount}".rstrip("=") for name, amount in (target or {}).items()]
@@ -325,9 +326,13 @@ def label(
                 changes[key] = change | timing
     elif suggest or (book.is_field and selection.is_everything and not (all or output)):
         episodes = suggestions.suggest(book.items, items.index, suggest or _SUGGESTIONS)
-        return replace(_standing(book), suggestions=episodes)
+        unknown = items.index[smells_of(items).eq(UNKNOWN) & items["kind"].ne("ambient")]
+        notes = book.unfit_notes(unknown, "unknown record")
+        return replace(_standing(book), suggestions=episodes, warnings=notes)
     else:
         return _listed(book, items, Path(output) if output else None)
+    taught = [key for key, told in changes.items() if told.get("label") or told.get("targets")]
+    notes += book.unfit_notes(taught, "labelled record")
     edit = Edit(description, len(changes), book.apply(description, changes), lag_s)
     return replace(_standing(book), edit=edit, warnings=notes)
 

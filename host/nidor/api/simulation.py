@@ -177,7 +177,7 @@ def simulate_exhaust(
     ] = 0,
     fault: Annotated[
         Mapping[str, str] | None,
-        Help("KIND is stuck, open, short, noisy or poisoned.", "SENSOR=KIND"),
+        Help("KIND is stuck, open, short, noisy, floating, frozen or poisoned.", "SENSOR=KIND"),
     ] = None,
     seed: _Seed = 0,
 ) -> ExhaustResult:

@@ -8,6 +8,7 @@ from nidor.data.folder import DatasetFolder
 from nidor.data.recording import Dataset, Recording
 from nidor.field.store import FieldStore
 from nidor.field.traces import field_traces
+from nidor_fw.log_format import CUT, DEAD_PUMP
 from nidor_fw.verdict import UNKNOWN
 from tests.support.field import LogWriter
 from tests.support.saved import ROWS, SENSORS, curves, save
@@ -292,6 +293,19 @@ def test_a_few_records_beside_many_are_their_fringe(beside, smells, cli, tmp_pat
         cli("label", field, "--like", found[0]["like"], "--set", name)
     names = [state["label"] for state in given(field) if state]
     assert names == ["solvent"] * (10 if smells == 1 else 8)
+
+
+def test_it_says_why_training_cannot_use_a_record(cli, tmp_path):
+    log = LogWriter()
+    log.start()
+    for index, alarms in enumerate((0, CUT, CUT, DEAD_PUMP)):
+        log.cycle(300 * index, UNKNOWN, ([30_000] + [31_000] * 11) * 6, alarms=alarms)
+    field = log.store(tmp_path / "field").path
+    why = "2 where the smell did not last the exposure, 1 with a fault or an alarm."
+    for words, which in (((), "unknown"), (("--all", "--set", "tar"), "labelled")):
+        warnings = cli("label", field, *words, "--json").json["warnings"]
+        assert warnings == [f"Training cannot use 3 {which} records: {why}"]
+    assert not cli("label", field, "--all", "--set", "", "--json").json["warnings"]
 
 
 def test_a_log_of_ambient_air_alone_has_nothing_to_suggest(cli, tmp_path):

@@ -1,6 +1,6 @@
 """The things that can be labelled in a folder, as one table whichever kind of folder it is."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ import pandas as pd
 
 from nidor.core.errors import NidorError
 from nidor.core.files import all_or_nothing, claim
-from nidor.core.wording import some
+from nidor.core.wording import counted, some
 from nidor.data.edits import Change, EditHistory, States
 from nidor.data.folder import DatasetFolder
 from nidor.data.spreadsheet import write_csv
@@ -20,6 +20,12 @@ _FIELD_COLUMNS = ["name", "time", "trip", "uptime_s", "verdict", "confidence", "
 
 
 Cells = dict[str, object]  # By the listing's column. A blank is None.
+_WHY_UNFIT = {
+    "cut": "where the smell did not last the exposure",
+    "cycle": "with a fault or an alarm",
+    "short": "shortened to save space",
+    "ambient": "of the air between smells",
+}
 
 
 class Tally(NamedTuple):
@@ -76,6 +82,16 @@ class LabelBook:
             len(fit) - len(labels),
             len(self.items) - len(fit),
         )
+
+    def unfit_notes(self, keys: Collection[str], which: str) -> list[str]:
+        """Why some of these records teach nothing, whatever their labels."""
+        if not self.is_field:
+            return []
+        kinds = self.items["kind"][self.items.index.isin(keys) & ~self.items["trainable"]]
+        why = ", ".join(
+            f"{n:,} {_WHY_UNFIT[str(kind)]}" for kind, n in kinds.value_counts().items()
+        )
+        return [f"Training cannot use {counted(len(kinds), which)}: {why}."] if why else []
 
     def apply(self, description: str, changes: Mapping[str, Change]) -> int:
         """Record, as one edit, the changes that alter something. Returns how many do."""
