@@ -20,7 +20,6 @@ from typing import Any
 
 from nidor.data.recording import Dataset, Recording
 from nidor.device.pull import pull
-from nidor.field.capacity import log_sizes
 from nidor.field.store import FieldStore
 from nidor.simulation.board.air import RecordedAir, RoadAir
 from nidor.simulation.board.port import serve
@@ -132,7 +131,6 @@ class Soak:
         self.flagged: list[tuple[int, str]] = []  # What the log must say too, and in which boot.
         self._dead: str | None = None
         self._boot = 0
-        self._pulled: dict[str, bytes] = {}  # The unit's files at the last pull.
 
     def drive(self, trip: Trip, following: Trip | None) -> None:
         sim, counts = self.sim, self.report.counts
@@ -289,16 +287,11 @@ class Soak:
         false_alarms = report.counts["  of those, flagged"]
         report.require(false_alarms <= MAX_FALSE_ALARMS * sound, f"false alarms: {false_alarms}")
 
-    def unpulled_bytes(self) -> int:
-        segments = (item for item in self.sim.files().items() if item[0].endswith(".log"))
-        return sum(len(data) - len(self._pulled.get(name, b"")) for name, data in segments)
-
     def pull_into(self, store: FieldStore) -> None:
         self.sim.cut_power_at_write(1 << 29)
         with serve(self.sim, speed=20) as port:
             pulled = pull(store, port.name)
         self.sim.cut_power()
-        self._pulled = self.sim.files()
         self.report.counts["log bytes pulled"] += pulled.log_bytes
         self.report.counts["bytes on the wire"] += pulled.wire_bytes
 
@@ -311,19 +304,14 @@ def soak(days: int = 90, seed: int = 0, mode: str = "timed") -> Report:
         sim.install(build_bundle(model, board, sim.interpreter.arch))
         run, store = Soak(sim, model, mode, dice), FieldStore(folder, may_be_new=True)
         trips = list(itinerary(days, mode, dice))
-        # The road has more smells a day than the log's 90 days are reckoned with, so a pull is
-        # also due on the day before the log would hold the bytes of those.
-        most_bytes = (PULL_EVERY_DAYS - 1) * log_sizes(model, board).day
         driven_s = 0.0
         for trip, following in zip(trips, [*trips[1:], None], strict=True):
             run.drive(trip, following)
             day, driven_s = int(driven_s / DAY_S + 1e-6), driven_s + trip.seconds
             if int(driven_s / DAY_S + 1e-6) > day:
                 print(f"day {day + 1} of {days}: {len(run.ledger):,} records", file=sys.stderr)
-                is_full = mode == "ambient" and run.unpulled_bytes() >= most_bytes
-                if is_full or (day + 1) % PULL_EVERY_DAYS == 0 or not following:
+                if (day + 1) % PULL_EVERY_DAYS == 0 or not following:
                     run.pull_into(store)
-                    run.report.counts.setdefault("day of the first pull", day + 1)
         run.audit_store(store)
     cuts = run.report.counts["power cuts"]
     run.report.require(days < 90 or cuts >= CUTS_A_DAY * days, f"only {cuts} power cuts")
