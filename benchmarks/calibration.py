@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 
 import nidor
-from benchmarks.harness import Options, Row, run_alone
+from benchmarks.harness import Cells, Options, judged, run_alone
 from benchmarks.labelled import labelled_sets
 from nidor.core.errors import NidorError
 from nidor.data.recording import Dataset
@@ -27,7 +27,7 @@ PLACES = {"twin": "board", "drinks": "place"}  # What a group is. Drinks trains 
 OTHER_UNITS = (1, 2, 3, 4, 5)
 
 
-def drift_row(options: Options) -> Row:
+def drift_rows(options: Options) -> Iterator[Cells]:
     """The set holds features and no readings, so `Calibrator` applies the board's correction."""
     table = pd.read_csv(options.data / "drift.csv.gz")
     X, y = table.filter(like=":"), table["label"]
@@ -50,31 +50,30 @@ def drift_row(options: Options) -> Row:
             }
             errors.update({name: int((guess != y[rest]).sum()) for name, guess in guesses.items()})
     mean = {name: count / DRAWS for name, count in errors.items()}
-    return Row(
-        f"errors on drift batches 3 to 5, trained on 1 and 2 (mean of {DRAWS} draws of references)",
-        f"{mean['calibrated']:.0f} ({mean['uncalibrated']:.0f} uncalibrated)",
-        f"a forest retrained with the same references: {mean['retrained']:.0f} "
-        f"({mean['plain']:.0f} without them)",
-        f"{mean['retrained'] / mean['calibrated']:.1f} times fewer",
-        "2 times fewer",
-        mean["calibrated"] <= mean["retrained"] / 2,
-    )
+    halved = mean["calibrated"] <= mean["retrained"] / 2
+    for name, before, after in (
+        ("nidor, at most half the forest's", "uncalibrated", "calibrated"),
+        ("a forest, retrained with them", "plain", "retrained"),
+    ):
+        yield {
+            "errors on drift batches 3 to 5, from 1 and 2": name,
+            "without references": f"{mean[before]:.0f}",
+            "with": judged(f"{mean[after]:.0f}", halved or after == "retrained"),
+        }
 
 
-def _before_and_after(job: str, wrong: list[np.ndarray]) -> Row:
+def _before_and_after(name: str, fitted: str, wrong: list[np.ndarray]) -> Cells:
     """Each of `wrong` is cycles x (uncalibrated, calibrated)."""
     before, after = 100 * np.concatenate(wrong).mean(axis=0)
-    return Row(
-        job,
-        f"{after:.1f}%",
-        f"uncalibrated: {before:.1f}%",
-        f"{after - before:+.1f} points",
-        "at most 1 point more",
-        bool(after <= before + 1),
-    )
+    return {
+        "errors on the rest of": name,
+        "trained on": fitted,
+        "uncalibrated": f"{before:.1f}%",
+        "calibrated, at most 1 point more": judged(f"{after:.1f}%", after <= before + 1),
+    }
 
 
-def other_batch_rows(options: Options) -> Iterator[Row]:
+def other_batch_rows(options: Options) -> Iterator[Cells]:
     table = pd.read_csv(options.data / "drift.csv.gz")
     X, y = table.filter(like=":"), table["label"]
     parts = {f"batch {number}": table["batch"] == number for number in (1, 2, 3)}
@@ -98,7 +97,7 @@ def other_batch_rows(options: Options) -> Iterator[Row]:
                         [ours.predict(each) != y[rest.index] for each in (rest, corrected)]
                     )
                 )
-        yield _before_and_after(f"errors on the rest of the drift set, trained on {name}", wrong)
+        yield _before_and_after("drift", name, wrong)
 
 
 def _wrong_on(model: Model, held: Traces) -> Iterator[np.ndarray]:
@@ -114,14 +113,14 @@ def _wrong_on(model: Model, held: Traces) -> Iterator[np.ndarray]:
         yield np.column_stack([before[~known], after]) != rest.labels[:, None]
 
 
-def recording_rows(options: Options) -> Iterator[Row]:
+def recording_rows(options: Options) -> Iterator[Cells]:
     for data in labelled_sets(options.data):
         traces = data.traces
         if data.name in PLACES:
-            job = f"errors on {data.name}, trained on one {PLACES[data.name]} and tested on another"
+            fitted = f"one {PLACES[data.name]}"
             parts = [traces.groups == group for group in np.unique(traces.groups)]
         elif not traces.spec.steady:
-            job = f"errors on a random half of {data.name}, trained on the other"
+            fitted = "a random half"
             half = np.random.default_rng(0).random(len(traces)) < 0.5
             parts = [half, ~half]
         else:
@@ -129,7 +128,7 @@ def recording_rows(options: Options) -> Iterator[Row]:
         models = [fit(traces.take(part)) for part in parts]
         pairs = permutations(range(len(parts)), 2)
         wrong = [each for a, b in pairs for each in _wrong_on(models[a], traces.take(parts[b]))]
-        yield _before_and_after(job, wrong)
+        yield _before_and_after(data.name, fitted, wrong)
 
 
 def _percent_right(verdicts: list[Verdict], dataset: Dataset) -> np.ndarray:
@@ -138,7 +137,7 @@ def _percent_right(verdicts: list[Verdict], dataset: Dataset) -> np.ndarray:
     return 100 * np.mean([(v.best == r.label, v.label == r.label) for v, r in pairs], axis=0)
 
 
-def second_unit_row() -> Row:
+def second_unit_rows() -> Iterator[Cells]:
     model = fit(simulate_exhaust())
     later = {"repeats": 30, "days": 3, "first_day": 6, "seed": 2}
     own = simulate_exhaust(**later)
@@ -149,22 +148,20 @@ def second_unit_row() -> Row:
         calibration, dataset = calibrate(model, references), simulate_exhaust(unit=unit, **later)
         before.append(_percent_right(predict(model, dataset), dataset))
         after.append(_percent_right(predict(model, dataset, calibration.board_line()), dataset))
-    mean, worst = np.mean(after, axis=0), np.min(after, axis=0)
-    return Row(
-        f"{len(OTHER_UNITS)} other simulated units, after ten references each",
-        f"`best` right {mean[0]:.1f}% (worst unit {worst[0]:.1f}%); "
-        f"`label` right {mean[1]:.1f}% ({worst[1]:.1f}%); "
-        f"uncalibrated {np.mean(before, axis=0)[0]:.1f}% and {np.mean(before, axis=0)[1]:.1f}%",
-        f"the first unit: {first[0]:.1f}% and {first[1]:.1f}%",
-        f"{(first - worst).max():.1f} points below at worst",
-        "within 3 points",
-        bool((first - worst).max() <= 3),
-    )
+    worst = np.min(after, axis=0)
+    for name, right, met in (
+        ("the one that was trained", first, (True, True)),
+        (f"{len(OTHER_UNITS)} others", np.mean(before, axis=0), (True, True)),
+        ("after ten references each", np.mean(after, axis=0), (True, True)),
+        ("the worst, within 3 points", worst, first - worst <= 3),
+    ):
+        best, label = map(judged, (f"{percent:.1f}%" for percent in right), met)
+        yield {"simulated units": name, "`best` right": best, "`label` right": label}
 
 
-def measure(options: Options) -> Iterator[Row]:
-    yield second_unit_row()
-    yield drift_row(options)
+def measure(options: Options) -> Iterator[Cells]:
+    yield from second_unit_rows()
+    yield from drift_rows(options)
     yield from other_batch_rows(options)
     yield from recording_rows(options)
 

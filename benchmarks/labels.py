@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import Options, Row, run_alone
+from benchmarks.harness import Cells, Options, run_alone
 from benchmarks.labelled import Labelled, labelled_sets
 from nidor.field.labelling.likeness import Likeness
 from nidor.signal.responses import responses_of
@@ -31,41 +31,40 @@ def _flipped(labelled: Labelled) -> tuple[int, int, int]:
     return len(rows), found, len(named) - found
 
 
-def _groups(traces: Traces) -> str:
+def _groups(traces: Traces) -> Cells:
     """As if a unit had called every recording unknown."""
     means = (responses_of(traces)[:, :, 1:] - ZERO).mean(axis=2)
     cycles = pd.DataFrame(means).add_prefix("bin01_").assign(verdict="unknown")
     counts = pd.crosstab(Likeness(cycles).typical(), traces.labels)
     purity = counts.max(axis=1).sum() / len(traces)
-    return f"{len(counts)} groups; {purity:.0%} have their group's commonest label"
+    return {"groups of alike": str(len(counts)), "pure": f"{purity:.0%}"}
 
 
-def _retraining(result: TrainingResult) -> str:
+def _retraining(result: TrainingResult) -> Cells:
     """The deployed model had the first half of the groups."""
     traces, names = result.traces, np.unique(result.traces.groups)
     deployed = fit(traces.take(np.isin(traces.groups, names[: (len(names) + 1) // 2])))
     versus, objections = compare(result, deployed, {})
     assert versus
-    advice = "not advised" if objections else "advised"
-    return f"{versus.accuracy:.0%} against {versus.deployed_accuracy:.0%}; {advice}"
+    return {
+        "retrained": f"{versus.accuracy:.0%}",
+        "deployed": f"{versus.deployed_accuracy:.0%}",
+        "advised": "no" if objections else "yes",
+    }
 
 
-def measure(options: Options) -> Iterator[Row]:
-    totals = np.zeros(4, int)
+def measure(options: Options) -> Iterator[Cells]:
     for labelled in labelled_sets(options.data):
-        result, name = train(labelled.traces), labelled.name
-        count, accused = len(labelled.y), len(result.suspects)
+        result = train(labelled.traces)
         flipped, found, others = _flipped(labelled)
-        totals += count, accused, flipped, found
-        yield Row(
-            f"{name}: suspects",
-            f"{accused} of {count} as published; {found} of {flipped} flipped, and {others} others",
-        )
-        yield Row(f"{name}: alike recordings", _groups(result.traces.read_by(result.model)))
-        yield Row(f"{name}: retrained on twice the groups", _retraining(result))
-    count, accused, flipped, found = totals.tolist()
-    yield Row("all: published labels accused", f"{accused} of {count:,}, {accused / count:.1%}")
-    yield Row("all: flipped labels named", f"{found} of {flipped}, {found / flipped:.0%}")
+        yield {
+            "set": labelled.name,
+            "suspects as published": f"{len(result.suspects)} of {len(labelled.y)}",
+            "flipped labels named": f"{found} of {flipped}",
+            "and others": str(others),
+            **_groups(result.traces.read_by(result.model)),
+            **_retraining(result),
+        }
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from operator import ne
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn.cluster import KMeans
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.harness import Options, Row, run_alone
+from benchmarks.harness import Cells, Options, judged, run_alone
 from benchmarks.labelled import Labelled, labelled_sets
 from nidor.core.arrays import Floats
 from nidor.signal.compression import compressed, strengths_of
@@ -32,6 +33,7 @@ from nidor_fw.responses import ZERO
 
 FAULTS = ("stuck", "open", "short")
 SHAPE_FAULTS = ("noisy", "floating", "frozen")
+ONE_PERCENT_LEVELS = 30
 MOST_STRANGERS = 10  # Of a set's classes, evenly spaced.
 MOST_REJECTED = 0.1
 FEW_REJECTED = 0.015  # The errors of the paper's method on twin, which withholds nothing.
@@ -105,31 +107,30 @@ def _caught_by(table: pd.DataFrame, distance: str, rejected: float) -> float:
     return beyond[strange].groupby(table.stranger).mean().mean()
 
 
-def unknown_row(name: str, table: pd.DataFrame) -> Row:
+def unknown_row(name: str, table: pd.DataFrame) -> Cells:
     strange, withheld = table.truth == table.stranger, table.label.isin(RESERVED_LABELS)
     caught = withheld[strange].groupby(table.stranger).mean()
     early = table.early_label.isin(RESERVED_LABELS)[strange].groupby(table.stranger).mean().mean()
     rejected = withheld[~strange].mean()
     rival = _caught_by(table, "k_means", rejected)
     least = 0.8 * (name in CLEAR_SETS)
-    return Row(
-        f"a class left out gets no class, {name}",
-        f"{caught.mean():.0%} (worst class {caught.min():.0%}; first answer {early:.0%}), "
-        f"with {rejected:.1%} of known smells",
-        f"k-means distance: {rival:.0%}, with as many",
-        target="80%, " * bool(least) + f"above k-means, with at most {MOST_REJECTED:.0%}",
-        met=bool(caught.mean() > max(rival, least) and rejected <= MOST_REJECTED),
-    )
+    return {
+        "a class left out of": name,
+        "gets no class": judged(f"{caught.mean():.0%}", caught.mean() > max(rival, least)),
+        "by k-means": f"{rival:.0%}",
+        "worst class": f"{caught.min():.0%}",
+        "first answer": f"{early:.0%}",
+        "known smells withheld, at most 10%": judged(f"{rejected:.1%}", rejected <= MOST_REJECTED),
+    }
 
 
-def _hindsight_row(tables: dict[str, pd.DataFrame], job: str, distance: str, share: float) -> Row:
-    caught = [_caught_by(table, distance, share) for table in tables.values()]
-    each = ", ".join(f"{name} {part:.0%}" for name, part in zip(tables, caught, strict=True))
-    job = f"strangers caught with a limit set in hindsight: {job}"
-    return Row(job, each, result=f"mean {np.mean(caught):.1%}")
+def _hindsight_row(tables: dict[str, pd.DataFrame], job: str, distance: str, share: float) -> Cells:
+    caught = {name: _caught_by(table, distance, share) for name, table in tables.items()}
+    caught["mean"] = np.mean([*caught.values()])
+    return {"caught, in hindsight": job} | {name: f"{part:.0%}" for name, part in caught.items()}
 
 
-def design_rows(tables: dict[str, pd.DataFrame]) -> Iterator[Row]:
+def design_rows(tables: dict[str, pd.DataFrame]) -> Iterator[Cells]:
     for design in DESIGNS:
         yield _hindsight_row(tables, design, design, MOST_REJECTED)
     yield _hindsight_row(tables, "k-means distance", "k_means", MOST_REJECTED)
@@ -161,16 +162,16 @@ def _share_also_sound(sound: Traces, broken: Traces, sensor: str) -> float:
     return float((given == seen[:, 0]).all(axis=2).any(axis=1).mean())
 
 
-def dead_sensor_row(data: Labelled, models: list[Model]) -> Row:
-    def judged(traces: list[Traces]) -> pd.DataFrame:
+def dead_sensor_row(data: Labelled, models: list[Model]) -> Cells:
+    def verdicts(traces: list[Traces]) -> pd.DataFrame:
         held = [each.take(fold[1]) for each, fold in zip(traces, data.folds(0), strict=True)]
         return pd.concat(map(_table, map(verdicts_of, models, held), held))
 
     used = {sensor for model in models for sensor in model.sensors}
     broken = {sensor: _with_a_fault_in_each(data, sensor) for sensor in used}
-    sound, named, falls = judged([data.traces] * len(models)), [], []
+    sound, named, falls = verdicts([data.traces] * len(models)), [], []
     for dead in zip(*(model.sensors for model in models), strict=True):
-        table = judged([broken[sensor] for sensor in dead])
+        table = verdicts([broken[sensor] for sensor in dead])
         sensors = np.repeat(dead, [len(held) for _, held in data.folds(0)])
         named.append(
             np.mean([s in faults for s, faults in zip(sensors, table.faults, strict=True)])
@@ -178,46 +179,51 @@ def dead_sensor_row(data: Labelled, models: list[Model]) -> Row:
         falls.append(_right(sound) - _right(table))
     (label, best), false = np.max(falls, axis=0), sound.faults.astype(bool).mean()
     hidden = max(_share_also_sound(data.traces, broken[sensor], sensor) for sensor in used)
-    return Row(
-        f"one of {len(named)} sensors stuck, open or shorted, {data.name} (the worst sensor)",
-        f"named {min(named):.1%}; `label` loses {label:.1f} points of {_right(sound)[0]:.1f}, and "
-        f"`best` {best:.1f}; {false:.1%} of sound recordings show a fault",
-        result=f"{hidden:.0%} of its broken traces are also those of a sound recording",
-        target="99%; 10 points",
-        met=bool(min(named) >= 0.99 and label <= 10),
-    )
+    return {
+        "the worst sensor stuck, open or shorted": data.name,
+        "named, at least 99%": judged(f"{min(named):.1%}", min(named) >= 0.99),
+        "equal to a sound trace": f"{hidden:.0%}",
+        "points lost by `label`, at most 10": judged(f"{label:.1f}", label <= 10),
+        "by `best`": f"{best:.1f}",
+        "sound recordings with a fault": f"{false:.1%}",
+    }
 
 
-def shape_row(data: Labelled, models: list[Model]) -> Row:
-    """Each of a model's sensors takes its turn."""
-    spec, tables = data.traces.spec, {}
+def _each_broken_in_turn(data: Labelled, model: Model, held: Traces, kind: str) -> pd.DataFrame:
+    recordings, parts = {recording.name: recording for recording in data.dataset.recordings}, []
+    for turn, sensor in enumerate(model.sensors):
+        sound = held.take(np.arange(turn, len(held), len(model.sensors))).of_sensors(model.sensors)
+        these = replace(data.dataset, recordings=[recordings[name] for name in sound.names])
+        traces = traces_of(with_fault(these, sensor, kind), data.traces.spec, model.sensors)
+        table = _table(verdicts_of(model, traces), traces)
+        errors = np.abs(traces.levels.astype(int) - sound.levels).max(axis=(1, 2))
+        parts.append(table.assign(named=[sensor in f for f in table.faults], error=errors))
+    return pd.concat(parts)
+
+
+def shape_row(data: Labelled, models: list[Model]) -> Cells:
+    """A sensor that freezes on a plateau leaves much the same trace, and does no harm."""
     sound = [data.traces.take(held) for _, held in data.folds(0)]
-    recordings = {recording.name: recording for recording in data.dataset.recordings}
-    for kind in SHAPE_FAULTS:
-        parts = []
-        for model, held in zip(models, sound, strict=True):
-            for turn, sensor in enumerate(model.sensors):
-                these = [recordings[name] for name in held.names[turn :: len(model.sensors)]]
-                broken = with_fault(replace(data.dataset, recordings=these), sensor, kind)
-                traces = traces_of(broken, spec, model.sensors)
-                table = _table(verdicts_of(model, traces), traces)
-                parts.append(table.assign(named=[sensor in faults for faults in table.faults]))
-        tables[kind] = pd.concat(parts)
+    tables = {
+        kind: pd.concat(map(partial(_each_broken_in_turn, data, kind=kind), models, sound))
+        for kind in SHAPE_FAULTS
+    }
     whole = pd.concat(map(_table, map(verdicts_of, models, sound), sound))
     unchecked = pd.concat(map(_table, map(verdicts_of, map(_shapeless, models), sound), sound))
-    false = sum(map(ne, whole.fault_kinds, unchecked.fault_kinds))
+    false = sum(map(ne, whole.fault_kinds, unchecked.fault_kinds)) / len(whole)
+    harmed = tables["frozen"][tables["frozen"].error >= ONE_PERCENT_LEVELS]
 
-    def wrong(table: pd.DataFrame) -> str:
-        return f"{(table.label.ne(table.truth) & ~table.label.isin(RESERVED_LABELS)).mean():.0%}"
+    def wrong(table: pd.DataFrame) -> float:
+        return (table.label.ne(table.truth) & ~table.label.isin(RESERVED_LABELS)).mean()
 
-    return Row(
-        f"one sensor {', '.join(SHAPE_FAULTS)}, {data.name}",
-        f"named {', '.join(f'{table.named.mean():.0%}' for table in tables.values())}; "
-        f"{false} of {len(whole)} sound recordings are accused",
-        result=f"wrong class: {', '.join(map(wrong, tables.values()))}; {wrong(whole)} if sound",
-        target="at most 1% accused",
-        met=false <= 0.01 * len(whole),
-    )
+    return {
+        "a sensor named in": data.name,
+        **{kind: f"{table.named.mean():.0%}" for kind, table in tables.items()},
+        "frozen, and 1% out": f"{harmed.named.mean():.0%} of {len(harmed)}",
+        "sound, at most 1%": judged(f"{false:.1%}", false <= 0.01),
+        "wrong class at worst": f"{max(map(wrong, tables.values())):.0%}",
+        "if sound": f"{wrong(whole):.0%}",
+    }
 
 
 def _shapeless(model: Model) -> Model:
@@ -230,14 +236,19 @@ def _amounts(verdicts: list[Verdict]) -> Floats:
     return np.array([verdict.amounts["percent"] for verdict in verdicts], float)
 
 
-def strength_row(job: str, fitted: Traces, held: Traces) -> Row:
+def _beyond(job: str, fitted: Traces, held: Traces) -> Iterator[Cells]:
     verdicts = verdicts_of(fit(fitted), held)
     table = _table(verdicts, held)
     answers = table[["label", "early_label"]]
     wrong, early = (answers.ne(table.truth, axis=0) & ~answers.isin(RESERVED_LABELS)).mean()
     right, best = _right(table)
-    text = f"`label` right {right:.0f}%, wrong {wrong:.1%} (first answer {early:.1%})"
-    text += f"; `best` right {best:.0f}%"
+    yield {
+        "beyond the trained strengths": job,
+        "`label` right": f"{right:.0f}%",
+        "wrong, at most 3%": judged(f"{wrong:.1%}", wrong <= 0.03),
+        "first answer wrong": f"{early:.1%}",
+        "`best` right": f"{best:.0f}%",
+    }
     if "percent" in held.targets:
         far = (np.abs(_amounts(verdicts) - held.targets["percent"]) > 25).mean()
         bounds = [verdict.bounds.get("percent", {}) for verdict in verdicts]
@@ -247,25 +258,28 @@ def strength_row(job: str, fitted: Traces, held: Traces) -> Row:
                 for bound, truth in zip(bounds, held.targets["percent"], strict=True)
             ]
         )
-        text += f"; {table.bounds.astype(bool).mean():.0%} get a bound, {false:.0%} a false one, "
-        text += f"and {far:.0%} an amount over 25 points out"
-    return Row(job, text, target="at most 3% wrong", met=bool(wrong <= 0.03))
+        yield {
+            "amounts beyond them": job,
+            "a bound": f"{table.bounds.astype(bool).mean():.0%}",
+            "a false one": f"{false:.0%}",
+            "over 25 points out": f"{far:.0%}",
+        }
 
 
-def strength_rows(data: Labelled) -> Iterator[Row]:
+def strength_rows(data: Labelled) -> Iterator[Cells]:
     """Only the condiments' strengths are known. In the other sets each class is ranked by size."""
     traces = data.traces
     sizes = np.abs(responses_of(traces)[:, :, 1:] - float(ZERO)).mean(axis=(1, 2))
     percent = traces.targets.get("percent", 100 * pd.Series(sizes).groupby(data.y).rank(pct=True))
     for words, fitted, held in (
-        ("weakest 60%, tested on the strongest 20%", percent <= 60, percent > 80),
-        ("strongest 60%, tested on the weakest 20%", percent > 40, percent <= 20),
+        ("weakest 60% to strongest 20%", percent <= 60, percent > 80),
+        ("strongest 60% to weakest 20%", percent > 40, percent <= 20),
     ):
-        job = f"{data.name}, trained on the {words}"
-        yield strength_row(job, traces.take(np.array(fitted)), traces.take(np.array(held)))
+        job = f"{data.name}, {words}"
+        yield from _beyond(job, traces.take(np.array(fitted)), traces.take(np.array(held)))
 
 
-def dilution_row(data: Labelled, models: list[Model]) -> Row:
+def dilution_row(data: Labelled, models: list[Model]) -> Cells:
     traces, truth = data.traces, data.traces.targets["percent"]
     ours, theirs = np.full(len(truth), np.nan), np.zeros(len(truth))
     maxima = responses_of(traces)[:, :, 0]
@@ -275,17 +289,15 @@ def dilution_row(data: Labelled, models: list[Model]) -> Row:
         theirs[held] = forest.predict(maxima[held])
     given = np.isfinite(ours)
     error, rival = (np.abs(guess - truth)[given].mean() for guess in (ours, theirs))
-    return Row(
-        "dilution of a condiment, mean absolute error",
-        f"{error:.1f} points, on the {given.mean():.0%} of recordings that get an amount",
-        f"scikit-learn's forest on MAX of all 8 sensors: {rival:.1f} points on the same",
-        f"{rival / error:.1f} times smaller",
-        "smaller",
-        bool(error < rival),
-    )
+    return {
+        "dilution of": data.name,
+        "given for": f"{given.mean():.0%}",
+        "mean error, points": judged(f"{error:.1f}", error < rival),
+        "scikit-learn's forest on MAX of all sensors": f"{rival:.1f}",
+    }
 
 
-def mixture_row(smells: Sequence[str]) -> Row:
+def mixture_row(name: str, smells: Sequence[str]) -> Cells:
     model = fit(simulate_exhaust(smells=smells))
     blends = simulate_exhaust(smells=smells, repeats=1, mixtures=100, days=1, first_day=5, seed=1)
     errors = [
@@ -295,14 +307,15 @@ def mixture_row(smells: Sequence[str]) -> Row:
     ]
     strangers = simulate_exhaust(smells=sorted(set(SMELLS) - {*smells, *ENGINE_STATES}), repeats=5)
     mistaken = np.mean([bool(verdict.mixture) for verdict in predict(model, strangers)])
-    error = f", with shares a median {100 * np.median(errors):.0f} points out" if errors else ""
-    job = f"100 simulated blends of two of {', '.join(smells)}, trained on pure smells"
-    return Row(
-        job, f"{len(errors)} resolved{error}; {mistaken:.0%} of other smells pass for a blend"
-    )
+    return {
+        "simulated blends of two of": name,
+        "resolved": f"{len(errors)} of 100",
+        "shares out by, median points": f"{100 * np.median(errors):.0f}" if errors else "",
+        "other smells that pass for one": f"{mistaken:.0%}",
+    }
 
 
-def measure(options: Options) -> Iterator[Row]:
+def measure(options: Options) -> Iterator[Cells]:
     sets, tables = list(labelled_sets(options.data)), {}
     for data in sets:
         tables[data.name] = _left_out(data)
@@ -318,8 +331,8 @@ def measure(options: Options) -> Iterator[Row]:
     for data in sets:
         if data.name in GRADED_SETS:
             yield from strength_rows(data)
-    yield mixture_row(("ammonia", "lpg", "solvent"))
-    yield mixture_row(ENGINE_STATES)
+    yield mixture_row("ammonia, LPG and solvent", ("ammonia", "lpg", "solvent"))
+    yield mixture_row("five engine states", ENGINE_STATES)
 
 
 if __name__ == "__main__":
