@@ -30,9 +30,11 @@ def run_all(
     description: str,
     brief: bool = False,
 ) -> list[_Result]:
-    """Call `function` with each job's arguments. `brief` work is not worth processes."""
-    prefer = "threads" if brief or len(jobs) == 1 else "processes"
-    pool = Parallel(n_jobs=-1, prefer=prefer, return_as="generator")
+    """Call `function` with each job's arguments.
+
+    `brief` work is not worth starting processes, and on threads it would only fight for the GIL.
+    """
+    pool = Parallel(n_jobs=1 if brief or len(jobs) == 1 else -1, return_as="generator")
     with one_blas_thread():
         results = pool(delayed(_on_one_thread)(function, job) for job in jobs)
         return list(progress.track(results, description, len(jobs)))
