@@ -80,7 +80,6 @@ def inputs(tmp_path_factory):
 @pytest.fixture
 def nidor(cli, inputs, tmp_path, monkeypatch):
     monkeypatch.chdir(inputs)
-    monkeypatch.setattr(page, "_svg", lambda figure: "")  # Drawing is most of the time.
     build = bundle.build_bundle  # And a few of a bundle's many files show as much as all.
     monkeypatch.setattr(bundle, "build_bundle", lambda *given: replace(build(*given), sources={}))
     monkeypatch.setattr(bundle_folder, "installed_files", lambda _: {"/a": b"a", "/b/c": b"c"})

@@ -1,20 +1,21 @@
 """The report of `nidor compare`: one offline page, with its tables beside it as CSV."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from nidor import progress
 from nidor.compare.exhaust import ExhaustResult
-from nidor.compare.samples import FEATURES, WINDOWS
+from nidor.compare.samples import FEATURES
 from nidor.compare.studies import Findings
-from nidor.compare.windows import CLASSIFIERS, SET_ASIDE_A_CLASS
+from nidor.compare.windows import SET_ASIDE_A_CLASS
 from nidor.core.wording import counted, some
+from nidor.pages import axes
 from nidor.pages.colours import FAINT, Swatch
 from nidor.pages.page import Page
+from nidor.pages.panel import Panel, share
 from nidor.reports.folder import Tables, write_folder
 from nidor.training.evaluation import Score
 from nidor.training.paper import FOLDS
@@ -91,18 +92,26 @@ def _row(method: str, recipe: str, theirs: float | None, ours: Score) -> tuple[s
     return method, recipe, _percent(theirs), _percent(ours.value), _interval(ours)
 
 
-def _draw_dots(axes: Axes, names: Sequence[str], shares: dict[str, list[float]]) -> None:
-    """A line for each name, with a dot in each colour. Later dots are smaller, to hide none."""
-    lines, values = np.arange(len(names)), np.array(list(shares.values()))
-    axes.hlines(lines, values.min(axis=0), values.max(axis=0), color=FAINT, linewidth=3, zorder=0)
-    for index, (shade, row) in enumerate(shares.items()):
-        axes.scatter(row, lines, color=shade, s=12 * (len(shares) - index + 0.3) ** 2)
-    axes.set_yticks(lines, names)
-    axes.set_ylim(len(names) - 0.5, -0.5)
-    axes.margins(x=0.08)
-    axes.locator_params(axis="x", nbins=3)
-    axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%" if share < 1.0001 else "")
-    axes.grid(axis="x")
+def _add_dots(
+    page: Page,
+    caption: str,
+    names: Sequence[str],
+    legend: Sequence[Swatch],
+    shares: Mapping[str, Sequence[Sequence[float]]],
+) -> None:
+    """Under each title of `shares`, a line for each name, with a dot for each of the legend."""
+    panels, lines = [], np.arange(len(names))
+    x, y = axes.Axis(unit="%", grid=True), axes.rows(names)
+    for title, own in shares.items():
+        panels.append(panel := Panel(title, x, y, height_px=28 * len(names) + 20))
+        values = 100 * np.transpose(own)
+        panel.segments(values.min(axis=0), values.max(axis=0), lines, lines, FAINT, width=3)
+        for index, (row, (shade, name)) in enumerate(zip(values, legend, strict=True)):
+            # Later dots are smaller, to hide none.
+            panel.dots(row, lines, shade, name, size=5 * (len(legend) - index + 0.3))
+    share(panels, "x")
+    share(panels, "y", labelled=0)
+    page.chart(caption, *panels, legend=legend)
 
 
 def _exhaust(page: Page, findings: Findings) -> None:
@@ -115,22 +124,11 @@ def _exhaust(page: Page, findings: Findings) -> None:
     )
     caption = "The longer a line, the more the two protocols disagree."
     legend = Swatch(_THEIRS, "the paper's protocol"), Swatch(_OURS, "groups held out")
-    with page.panels(
-        caption,
-        len(FEATURES),
-        len(FEATURES),
-        0.9 + 0.26 * len(choices),
-        legend=legend,
-        sharex=True,
-        sharey=True,
-    ) as panels:
-        for axes, results in zip(panels, zip(*choices.values(), strict=True), strict=True):
-            shares = {
-                _THEIRS: [result.paper_accuracy for result in results],
-                _OURS: [result.held_out.value for result in results],
-            }
-            _draw_dots(axes, list(choices), shares)
-            axes.set_title(results[0].feature)
+    shares = {
+        results[0].feature: [(t.paper_accuracy, t.held_out.value) for t in results]
+        for results in zip(*choices.values(), strict=True)
+    }
+    _add_dots(page, caption, list(choices), legend, shares)
     page.table(
         *exhaust_table(findings),
         "The paper's protocol / groups held out. Mean and integral agree, as in the paper, "
@@ -153,26 +151,15 @@ def _windows(page: Page, findings: Findings) -> None:
         f"{counted(findings.plan.hidden, 'tanh unit')}. The paper reports the rate on its training "
         f"rows, and on {SET_ASIDE_A_CLASS} recordings of each class set aside for validation."
     )
-    shades = dict(zip(_STAGES, (_THEIRS, _VALIDATION, _OURS), strict=True))
     caption = "The share of readings named rightly, averaged over the classes."
-    legend = list(map(Swatch, shades.values(), ("training", "validation", "groups held out")))
-    with page.panels(
-        caption,
-        len(CLASSIFIERS),
-        len(CLASSIFIERS),
-        0.9 + 0.26 * len(WINDOWS),
-        legend=legend,
-        sharex=True,
-        sharey=True,
-    ) as panels:
-        for axes, classifier in zip(panels, CLASSIFIERS, strict=True):
-            results = [result for result in findings.windows if result.classifier == classifier]
-            shares = {
-                shade: [getattr(result, stage).overall for result in results]
-                for stage, shade in shades.items()
-            }
-            _draw_dots(axes, [result.window for result in results], shares)
-            axes.set_title(classifier)
+    stages = ("training", "validation", "groups held out")
+    legend = list(map(Swatch, (_THEIRS, _VALIDATION, _OURS), stages))
+    shares: dict[str, list[list[float]]] = {}
+    for result in findings.windows:
+        overall = [getattr(result, stage).overall for stage in _STAGES]
+        shares.setdefault(result.classifier, []).append(overall)
+    windows = list(dict.fromkeys(result.window for result in findings.windows))
+    _add_dots(page, caption, windows, legend, shares)
     page.table(
         *windows_table(findings),
         "Wilks' lambda is near 0 when the classes' means lie far apart. In the last column, a "

@@ -12,14 +12,13 @@ from nidor.pages.colours import INK
 
 Options = dict[str, Any]  # For ECharts. draw.js reads the keys that are not ECharts' own.
 FONT_PX, LINE_PX = 12, 14
-CUT_SHARE = 0.015  # Of an axis, for each stretch that is cut out of it.
 _LETTER_PX = 7.2
 _MARGIN = 0.04
-_LINE = {"color": "#7b8794"}
+_CUT_WIDTH = "1.5%"
+_CUT_STYLE = {"color": "#fff", "opacity": 1, "borderColor": "#7b8794", "borderType": "solid"}
+_LINE, _GRID = {"color": "#7b8794"}, {"color": "#e9ecef"}
 _TEXT = {"color": INK, "fontSize": FONT_PX, "lineHeight": LINE_PX}
 _TYPES = {"log": "log", "date": "time", "clock": "time"}
-_DAY, _MINUTE = "{d} {MMM}", "{HH}:{mm}"
-_DATES = {"year": "{yyyy}", "month": "{MMM}", "day": _DAY, "hour": _MINUTE, "minute": _MINUTE}
 
 
 @dataclass(frozen=True)
@@ -46,10 +45,11 @@ class Axis:
         values = np.append(values[np.isfinite(values) & ((values > 0) | (not log))], given)
         ends = np.array([values.min(), values.max()] if len(values) else [1, 1], float)
         ends = np.log(ends) if log else ends
-        ends += np.array([-1, 1]) * _MARGIN * (np.ptp(ends) or abs(ends[0]) or 1)
+        flat = np.ptp(ends) <= 1e-12 * abs(ends[0])
+        ends += np.array([-1, 1]) * _MARGIN * ((abs(ends[0]) or 1) if flat else np.ptp(ends))
         low, high = (np.exp(ends) if log else ends).tolist()
         low = low if self.low is None else self.low
-        return replace(self, low=low, high=self.high if self.high not in (None, low) else high)
+        return replace(self, low=low, high=high if self.high in (None, low) else self.high)
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -62,7 +62,7 @@ class Axis:
         if not (self.shown and self.labelled) or self.ticks == {}:
             return 0
         if self.ticks is None and not upright:
-            return 8 + LINE_PX
+            return 8 + LINE_PX * (1 + (self.kind == "date"))
         labels = list(self.ticks.values()) if self.ticks else self._widest_numbers()
         width_px, height_px = max(map(text_px, labels)), LINE_PX * max(map(_lines, labels))
         turn = math.radians(90 if upright else self.turn)
@@ -74,62 +74,73 @@ class Axis:
 
     def _widest_numbers(self) -> list[str]:
         low, high = self.limits
-        step = low if self.kind == "log" else (high - low) / 5
-        decimals = max(0, -math.floor(math.log10(step))) * (self.kind != "whole")
+        if self.kind == "log":
+            return [f"{at:,.10g}" for at in self._log_ticks(math.inf) or [high]]
+        decimals = max(0, -math.floor(math.log10(self._step(5))))
         return [f"{end:,.{decimals}f}{self.unit}" for end in (low, high)]
 
     def options(self, upright: bool, length_px: float) -> Options:
-        low, high = self.limits
-        places = list(map(float, self.ticks)) if self.ticks is not None else self._log_ticks()
-        fixed = {} if places is None else {"customValues": places}
-        labels = {"show": self.labelled and places != [], **_TEXT}
-        labels |= {
+        (low, high), steps = self.limits, max(1.5, min(length_px / (32 if upright else 55), 8))
+        ticks: Options = {"show": self.ticks != {}}
+        labels: Options = {
+            "show": self.labelled,
             "rotate": self.turn,
             "hideOverlap": not self.ticks,
-            "margin": 6,
-            "textMargin": [0, 2],
-            **fixed,
         }
-        if places is None:  # ECharts would label both ends, however odd they are.
-            labels |= {"showMinLabel": _is_round(low), "showMaxLabel": _is_round(high)}
-        options = {
+        options: Options = {}
+        if self.ticks is not None:
+            ticks["customValues"] = labels["customValues"] = list(self.ticks)
+        elif self.kind == "log":
+            ticks["customValues"] = labels["customValues"] = self._log_ticks(steps)
+        elif self.kind in ("date", "clock"):
+            labels |= {"showMinLabel": bool(self.cuts) or low == 0, "showMaxLabel": False}
+            options["splitNumber"] = round(steps)
+        else:  # ECharts would label both ends, however odd they are, and may count in threes.
+            step = self._step(steps)
+            for end, key in ((low, "showMinLabel"), (high, "showMaxLabel")):
+                labels[key] = abs(math.remainder(end / step, 1)) < 1e-6
+            options |= {"splitNumber": max(2, int((high - low) / step)), "maxInterval": step}
+        if self.cuts:
+            options["breaks"] = [{"start": a, "end": b, "gap": _CUT_WIDTH} for a, b in self.cuts]
+            area = {"zigzagAmplitude": 1.5, "expandOnClick": False, "itemStyle": _CUT_STYLE}
+            options |= {"breakArea": area, "breakLabelLayout": {"moveOverlap": False}}
+        return options | {
             "show": self.shown,
             "type": _TYPES.get(self.kind, "value"),
             "min": low,
             "max": high,
+            "minInterval": int(self.kind == "whole"),
             "inverse": self.flipped,
+            "z": 0 if self.grid else 4,
             "name": self.name * self.labelled,
             "nameLocation": "middle",
             "nameGap": self.labels_px(upright) + 4,
             "nameTextStyle": _TEXT,
-            "splitNumber": max(2, min(round(length_px / (45 if upright else 65)), 8)),
-            "minInterval": int(self.kind == "whole"),
             "axisLine": {"show": True, "onZero": False, "lineStyle": _LINE},
-            "axisTick": {"show": places != [], "length": 3, "lineStyle": _LINE, **fixed},
-            "axisLabel": labels | ({"formatter": _DATES} if self.kind == "date" else {}),
-            "splitLine": {"show": self.grid, "lineStyle": {"color": "#e9ecef"}},
+            "axisTick": ticks | {"length": 3, "lineStyle": _LINE},
+            "axisLabel": labels | _TEXT | {"margin": 6, "textMargin": [0, 2]},
+            "splitLine": {"show": self.grid, "showMaxLine": False, "lineStyle": _GRID},
             "kind": self.kind,
             "unit": self.unit,
             "ticks": self.ticks if self.ticks is None else list(self.ticks.items()),
         }
-        if len(self.cuts):
-            gap = f"{CUT_SHARE:.1%}"
-            options["breaks"] = [{"start": a, "end": b, "gap": gap} for a, b in self.cuts]
-            style = {"color": "#fff", "opacity": 1, "borderColor": "#9aa5b1", "borderType": "solid"}
-            options["breakArea"] = {
-                "zigzagAmplitude": 2,
-                "expandOnClick": False,
-                "itemStyle": style,
-            }
-        return options
 
-    def _log_ticks(self) -> list[float] | None:
+    def _step(self, most: float) -> float:
+        """A round step that fits at `most` so many times, unless it would leave a single tick."""
+        low, high = self.limits
+        power = 10.0 ** math.floor(math.log10((high - low) / most))
+        steps = [digit * power for digit in (0.2, 0.5, 1, 2, 5, 10)]
+        steps = [step for step in steps if math.floor(high / step) > math.ceil(low / step)]
+        step = next((step for step in steps if high - low <= most * step), steps[-1])
+        return max(float(f"{step:.0e}"), self.kind == "whole")
+
+    def _log_ticks(self, most: float) -> list[float]:
         """ECharts marks only powers of ten, and a short axis may hold none."""
         low, high = self.limits
-        if self.kind != "log" or high > 100 * low:
-            return None
-        powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)))
-        return [float(f"{digit}e{power}") for power in powers for digit in (1, 2, 5)]
+        decades = math.log10(high / low)
+        powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+        ticks = [float(f"{d}e{p}") for p in powers for d in ((1,) if decades > 2 else (1, 2, 5))]
+        return [at for at in ticks if low <= at <= high][:: max(1, math.ceil(decades / most))]
 
 
 HIDDEN = Axis(shown=False)
@@ -160,7 +171,3 @@ def text_px(text: str) -> float:
 
 def _lines(text: str) -> int:
     return text.count("\n") + 1
-
-
-def _is_round(value: float) -> bool:
-    return value == 0 or f"{value:.6e}".lstrip("-")[1:8] == ".000000"

@@ -19,6 +19,14 @@ function spell(axis, value) {
   return figures(value) + axis.unit;
 }
 
+// A date is an ECharts template. Beside a cut, only the time at which the axis resumes has room.
+function tickLabel(axis, value, cut) {
+  if (cut?.type == "start") return "";
+  if (axis.kind != "date") return spell(axis, value);
+  if (cut || value == axis.min) return "{HH}:{mm}\n{d} {MMM} {yyyy}";
+  return value % 864e5 ? `{HH}:{mm}${value % 6e4 ? ":{ss}" : ""}\n{d} {MMM}` : "{d} {MMM}\n{yyyy}";
+}
+
 // Each shape of a custom series, as an SVG path in pixels.
 function outlines({ x, y, stamp, starts, filled }, toPixels) {
   const between = (ends, i, share) => ends[2 * i] + share * (ends[2 * i + 1] - ends[2 * i]);
@@ -71,7 +79,8 @@ function tooltip(all, [xAxis], yAxes, hits) {
 
 function draw(echarts, element, options) {
   const xAxes = options.xAxis ?? options.radiusAxis, yAxes = options.yAxis ?? options.angleAxis;
-  for (const axis of [...xAxes, ...yAxes]) axis.axisLabel.formatter ??= value => spell(axis, value);
+  for (const axis of [...xAxes, ...yAxes])
+    axis.axisLabel.formatter = (value, _, extra) => tickLabel(axis, value, extra?.break);
   for (const series of options.series) {
     const { x, y, colours, shades, texts } = series;
     Object.assign(series, { color: colours[0], emphasis: { disabled: true }, z: series.z ?? 3 });

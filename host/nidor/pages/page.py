@@ -1,13 +1,10 @@
-"""A report as one HTML file that needs no network, no script and no other file.
+"""A report as one HTML file that needs no network and no other file.
 
-Every string given to a page is text, whatever it holds. Figures are inline SVG whose labels stay
-text too, so the reader's own fonts draw any script.
+Every string given to a page is text, whatever it holds.
 """
 
-import io
 import math
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.resources import files
@@ -16,45 +13,16 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import quote
 
-import matplotlib
-import matplotlib.style
-import numpy as np
-from cycler import cycler
 from jinja2 import Environment, StrictUndefined
-from markupsafe import Markup
-from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter
 
 from nidor import progress
 from nidor.core.files import write_text
 from nidor.core.packages import missing
 from nidor.pages import script
-from nidor.pages.colours import INK, PALETTE, Swatch
+from nidor.pages.colours import Swatch
 from nidor.pages.layout import PAGE_PX, in_rows
 from nidor.pages.panel import Panel, share
 
-_FIGURE_STYLE: dict[Any, Any] = {
-    "text.parse_math": False,
-    "svg.fonttype": "none",
-    "font.size": 9,
-    "axes.titlesize": 10,
-    "axes.titley": 1.0,  # Finding a place for each title would measure every tick again.
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.axisbelow": True,
-    "axes.formatter.useoffset": False,
-    "axes.prop_cycle": cycler(color=PALETTE),
-    "axes.edgecolor": "#7b8794",
-    "grid.color": "#e9ecef",
-    "legend.frameon": False,
-    "date.converter": "concise",
-    **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), INK),
-}
-_RASTER_DPI = 150
-_PAD = 0.6  # Of the tight layout, which suits a plain grid and measures it once, not twice.
-_TILE_GAP_IN, _TITLE_LINE_IN = 0.24, 0.16
 _TEMPLATE = Environment(
     autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
 ).from_string((files(__package__) / "page.html").read_text(encoding="utf-8"))
@@ -151,85 +119,6 @@ class Page:
         self._panels += [placed.options for row in rows for placed in row if placed.panel]
         self._add("chart", kind=kind, caption=caption, rows=rows, width_px=width_px, legend=legend)
 
-    @contextmanager
-    def figure(
-        self, caption: str, width_in: float = 9, height_in: float = 3, legend: Sequence[Swatch] = ()
-    ) -> Iterator[Figure]:
-        """Yield a figure to draw on. The caption says how to read it."""
-        progress.stop_if_cancelled()
-        # Identifiers are hashed with this salt, so they are repeatable and differ between figures.
-        style = {**_FIGURE_STYLE, "svg.hashsalt": str(len(self._blocks))}
-        with matplotlib.style.context(["default", style]), warnings.catch_warnings():
-            # Matplotlib's font only measures the labels. The browser draws them.
-            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
-            figure = Figure((width_in, height_in), layout="constrained")
-            FigureCanvasAgg(figure)
-            yield figure
-            self._add("figure", svg=_svg(figure), caption=caption, width_in=width_in, legend=legend)
-
-    @contextmanager
-    def plot(
-        self, caption: str, width_in: float = 9, height_in: float = 3, legend: Sequence[Swatch] = ()
-    ) -> Iterator[Axes]:
-        """Yield the axes of a figure that has no others."""
-        with self.figure(caption, width_in, height_in, legend) as figure:
-            figure.set_layout_engine("tight", pad=_PAD)
-            yield figure.subplots()
-
-    @contextmanager
-    def panels(
-        self,
-        caption: str,
-        count: int,
-        across: int,
-        row_in: float,
-        *,
-        margin_in: float = 0,
-        width_in: float = 9,
-        legend: Sequence[Swatch] = (),
-        **options: Any,
-    ) -> Iterator[list[Any]]:
-        """Yield the axes of a figure of `count` panels. `options` are those of `subplots`."""
-        down = math.ceil(count / across)
-        with self.figure(caption, width_in, down * row_in + margin_in, legend) as figure:
-            figure.set_layout_engine("tight", pad=_PAD, h_pad=_PAD * (1 + (across > 1)))
-            grid = figure.subplots(down, min(across, count), squeeze=False, **options).ravel()
-            for unused in grid[count:]:
-                unused.remove()
-            yield list(grid[:count])
-
-    @contextmanager
-    def tiles(
-        self,
-        caption: str,
-        titles: Sequence[str],
-        across: int,
-        aspect: float = 1,
-        *,
-        below_in: float = 0,
-        width_in: float = 9,
-        legend: Sequence[Swatch] = (),
-    ) -> Iterator[list[Axes]]:
-        """Yield bare axes under each title. With no ticks to lay out, they are quick.
-
-        `aspect` is height over width, and `below_in` leaves room for a colour scale.
-        """
-        wide_in = width_in / across - _TILE_GAP_IN
-        above_in = 0.16 + _TITLE_LINE_IN * max(title.count("\n") + 1 for title in titles)
-        row_in, down = above_in + aspect * wide_in + below_in, math.ceil(len(titles) / across)
-        with self.figure(caption, width_in, down * row_in + 0.05, legend) as figure:
-            figure.set_layout_engine(None)
-            tiles = []
-            for place, title in enumerate(titles):
-                row, column = divmod(place, across)
-                left_in = column * width_in / across + _TILE_GAP_IN / 2
-                bottom_in = (down - 1 - row) * row_in + below_in + 0.05
-                box_in = np.array([[left_in, bottom_in], [wide_in, aspect * wide_in]])
-                tiles.append(figure.add_axes(tuple((box_in / figure.get_size_inches()).ravel())))
-                tiles[-1].set_axis_off()
-                tiles[-1].set_title(title, size=9, pad=4)
-            yield tiles
-
     def data(self, text: str) -> None:
         """Text for programs, which a browser does not show."""
         self._add("data", text=text)
@@ -265,21 +154,3 @@ def _cell(value: object) -> dict[str, Any]:
         text = "" if value is None else str(value)
     numeric = re.fullmatch(r"(< ?)?[-+\d.,e]* ?%?", text) is not None
     return {"text": text, "colour": None, "numeric": numeric}
-
-
-def _svg(figure: Figure) -> Markup:
-    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
-        if axis.get_scale() in ("log", "symlog"):  # Their default labels are mathtext.
-            axis.set_major_formatter("{x:,g}")
-            axis.set_minor_formatter(NullFormatter())
-    # With an engine still set, saving would draw everything twice.
-    if engine := figure.get_layout_engine():
-        engine.execute(figure)
-    figure.set_layout_engine(None)
-    drawn = io.StringIO()
-    metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-    figure.savefig(drawn, format="svg", dpi=_RASTER_DPI, metadata=metadata)
-    svg = drawn.getvalue()
-    # Inline SVG needs no prologue or namespaces, and group names would repeat across figures.
-    svg = re.sub(r' (xmlns(:xlink)?|width|height)="[^"]*"', "", svg[svg.index("<svg") :], count=4)
-    return Markup(re.sub(r'<g id="[^"]*"', "<g", svg))

@@ -10,17 +10,19 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nidor.pages.axes import FONT_PX, HIDDEN, Axis, Options
-from nidor.pages.colours import INK, Ramp
+from nidor.pages.axes import FONT_PX, Axis, Options
+from nidor.pages.colours import INK, Ramp, Swatch
 from nidor.pages.marks import Mark, Texts
 
 Dash = Literal["solid", "dashed", "dotted"]
 _SYMBOLS = {
-    "cross": "path://M0 0L1 1M0 1L1 0",
+    "cross": "path://M0 0L50 49L100 0L51 50L100 100L50 51L0 100L49 50Z",
     "wedge": "path://M0 0H2L1 2Z",
     "star": "path://M50 0L62 36H100L69 58L81 95L50 72L19 95L31 58L0 36H38Z",
 }
 _BOX, _DIAGONAL = ((0, 0), (1, 0), (1, 1), (0, 1)), ((0, 0), (1, 1))
+_PETAL = ((0, 0.5), (1, 0), (1, 0.5), (1, 1))
+_BARE_MARGINS_PX = dict.fromkeys(("left", "right", "top", "bottom"), 4)
 _MANY_DOTS = 200  # More than this, of one colour, go on a canvas all at once.
 _DISTINCT = 1000  # Places along an axis. Of many dots that share one, only the last is drawn.
 
@@ -78,16 +80,15 @@ class Panel:
         alone = [run[0] for run in runs if len(run) == 1]
         self.segments(x[alone], x[alone], low[alone], high[alone], colour, width=3, opacity=opacity)
 
-    def layers(
-        self, edges: ArrayLike, amounts: np.ndarray, colours: Sequence[str], names: Sequence[str]
-    ) -> None:
+    def layers(self, edges: ArrayLike, amounts: np.ndarray, legend: Sequence[Swatch]) -> None:
         """Stacked steps. `amounts` is steps x layers, and `edges` has one more than the steps."""
         amounts = np.vstack([amounts, amounts[-1:]])
         style = {"type": "line", "step": "end", "symbol": "none", "lineStyle": {"width": 0}}
         style |= {"areaStyle": {"opacity": 1}}
-        layers = zip(amounts.T, amounts.cumsum(axis=1).T, colours, names, strict=True)
-        for own, top, colour, name in reversed(list(layers)):
-            self.marks.append(Mark(style, np.asarray(edges, float), top, colour, name, own))
+        layers = zip(amounts.T, amounts.cumsum(axis=1).T, legend, strict=True)
+        for own, top, (colour, name) in reversed(list(layers)):
+            tops = np.where(own > 0, top, 0)  # Or an absent layer would tint the edge below it.
+            self.marks.append(Mark(style, np.asarray(edges, float), tops, colour, name, own))
 
     def dots(
         self,
@@ -109,7 +110,7 @@ class Panel:
             places = [np.rint(_DISTINCT * v[kept] / (np.ptp(v[kept]) or 1)) for v in (x, y)]
             lasts = np.unique((places[0] + 1j * places[1])[::-1], return_index=True)[1]
             kept = np.sort(kept[::-1][lasts])
-        style = {"opacity": opacity, "borderColor": edge, "borderWidth": int(edge is not None)}
+        style = {"opacity": opacity, "borderColor": edge, "borderWidth": 1.3 * bool(edge)}
         options = {"type": "scatter", "symbol": _SYMBOLS.get(symbol, symbol), "symbolSize": size}
         options |= {"itemStyle": style, "yAxisIndex": int(on_right), "largeThreshold": 0}
         options["large"] = len(kept) > _MANY_DOTS and isinstance(colours, str) and not edge
@@ -217,16 +218,11 @@ class Panel:
         self.blocks(left, right, bottom, top, colours, name, amounts)
 
     def stacked_bars(
-        self,
-        places: ArrayLike,
-        amounts: np.ndarray,
-        colours: Sequence[str],
-        names: Sequence[str],
-        width: float = 0.85,
+        self, places: ArrayLike, amounts: np.ndarray, legend: Sequence[Swatch], width: float = 0.85
     ) -> None:
         """`amounts` is places x layers."""
         bases = amounts.cumsum(axis=1) - amounts
-        for layer, base, colour, name in zip(amounts.T, bases.T, colours, names, strict=True):
+        for layer, base, (colour, name) in zip(amounts.T, bases.T, legend, strict=True):
             on = layer > 0
             self.bars(np.asarray(places)[on], layer[on], colour, name, base=base[on], width=width)
 
@@ -262,9 +258,10 @@ class Panel:
 
     def margins_px(self) -> dict[str, int]:
         if not (self.x.shown or self.y.shown):
-            return dict.fromkeys(("left", "right", "top", "bottom"), 0)
-        right = self.right.room_px(True) if self.right else 14
-        left, bottom = self.y.room_px(True), self.x.room_px(False)
+            return _BARE_MARGINS_PX
+        overhang = 40 if self.x.cuts else 24 if self.x.kind == "date" else 14  # Of an end label.
+        right = self.right.room_px(True) if self.right else overhang
+        left, bottom = max(self.y.room_px(True), overhang), self.x.room_px(False)
         return {"left": left, "right": right, "top": 8, "bottom": bottom}
 
     def options(self, margins_px: Mapping[str, int], width_px: float) -> Options:
@@ -294,24 +291,45 @@ class Dial(Panel):
         # The radius is labelled where the circle starts, which is between two letters.
         self.y = Axis("", -45, 315, ticks=dict(zip((0, 90, 180, 270), "NESW", strict=True)))
 
+    def petals(
+        self, bearings: np.ndarray, reaches: np.ndarray, colour: str, name: Texts = ""
+    ) -> None:
+        """At even bearings, all the way round."""
+        half = 0.45 * 360 / len(bearings)
+        box = (0, reaches, bearings - half, bearings + half)
+        self.stamps(_PETAL, box, colour, name, reaches)
+
     def margins_px(self) -> dict[str, int]:
-        return Panel(x=HIDDEN, y=HIDDEN).margins_px()
+        return _BARE_MARGINS_PX
 
     def options(self, margins_px: Mapping[str, int], width_px: float) -> Options:
         over: Options = {"z": 4, "splitLine": {"show": True, "lineStyle": {"color": "#7b879470"}}}
-        radius, angle = self.x.options(True, 0.6 * width_px) | over, self.y.options(True, 0) | over
+        radius, angle = self.x.options(True, 0.55 * width_px) | over, self.y.options(True, 0) | over
         halo = {"fontSize": FONT_PX - 2, "backgroundColor": "#ffffffa0", "showMinLabel": False}
         radius["axisLabel"] |= {**halo, "margin": 0, "align": "center", "verticalAlign": "middle"}
         radius |= {"axisLine": {"show": False}, "axisTick": {"show": False}}
-        angle["axisTick"] = {"show": False, "customValues": angle["axisLabel"]["customValues"]}
+        angle["axisTick"]["show"] = False
         series = [mark.series(self.x, self.y) | {"clip": False} for mark in self.marks]
         return {
-            "polar": {"radius": "80%"},
+            "polar": {"radius": "78%"},
             "radiusAxis": [radius],
             "angleAxis": [angle | {"startAngle": 135}],
             "series": [one | {"coordinateSystem": "polar"} for one in series],
             "dataZoom": [],
         }
+
+
+def geographic(longitudes: ArrayLike, latitudes: ArrayLike, aspect: float = 0.5) -> Panel:
+    """A panel that holds these places, on which a kilometre is as long one way as the other."""
+    x = Axis("longitude").around(np.asarray(longitudes) + np.array([[-1e-4], [1e-4]]))
+    y = Axis("latitude").around(np.asarray(latitudes) + np.array([[-1e-4], [1e-4]]))
+    tall = aspect * max(np.cos(np.radians(np.mean(y.limits))), 0.05)
+    reach = max(np.ptp(x.limits), np.ptp(y.limits) / tall) / 2
+    x, y = (
+        replace(axis, low=np.mean(axis.limits) - half, high=np.mean(axis.limits) + half)
+        for axis, half in ((x, reach), (y, reach * tall))
+    )
+    return Panel("", x, y, aspect=aspect)
 
 
 def share(panels: Sequence[Panel], along: Literal["x", "y"], labelled: int | None = None) -> None:

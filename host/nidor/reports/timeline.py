@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
 from nidor.core.wording import clock_text
 from nidor.data.importer.air_log import AirLog
+from nidor.pages.axes import Axis
 from nidor.pages.colours import INK, Swatch, colour
 from nidor.pages.labels import short
 from nidor.pages.page import Page
+from nidor.pages.panel import Panel
 from nidor.signal.readings import sensor_columns
 from nidor.signal.scoring import Judged, Score
 from nidor.signal.stream import StreamVerdict
@@ -21,7 +24,7 @@ from nidor_codegen.model import Model
 
 TITLE = "Smells in a log"
 _RESERVED = {"unknown": "#9aa5b1", "fault": "#b3261e"}
-_MARKS = {"missed": "o", "misnamed": "x", "invented": "v"}
+_MARKS = {"missed": "circle", "misnamed": "cross", "invented": "wedge"}
 _ROW_S, _MOST_ROWS = 7200, 8
 _POINTS_A_ROW, _MOST_CURVES, _MOST_LISTED = 1200, 6, 500
 
@@ -111,31 +114,31 @@ def _add_rows(
         marked_s["invented"] = score.invented_at_s
     used = {span.label for lane in lanes.values() for span in lane}
     legend = [Swatch(shade, short(name)) for name, shade in shades.items() if name in used]
-    with page.panels(caption, count, 1, 1.5, margin_in=0.3, legend=legend) as stack:
-        for axes, left_s, right_s in zip(stack, edges_s, edges_s[1:], strict=False):
-            shown = ~((time_s < left_s) | (time_s > right_s))
-            axes.plot(time_s[shown], curves[shown], color=INK, linewidth=0.4, alpha=0.6)
-            for place, lane in enumerate(lanes.values()):
-                spans = [span for span in lane if span.end_s > left_s and span.start_s < right_s]
-                bars = [(span.start_s, span.end_s - span.start_s) for span in spans]
-                colours = [shades[span.label] for span in spans]
-                axes.broken_barh(bars, (-0.35 - 0.3 * place, 0.24), facecolors=colours)
-            for mark, at_s in marked_s.items():
-                axes.plot(at_s, [-0.8] * len(at_s), _MARKS[mark], color=INK, ms=4, mfc="none")
-            axes.set_yticks(-0.23 - 0.3 * np.arange(len(lanes)), list(lanes))
-            axes.set(xlim=(left_s, right_s), ylim=(-0.95 if score else -0.45, 1.05))
-            _label_time(axes, log.zero)
-        stack[-1].set_xlabel(f"from {clock_text(start_s, log.zero)}" if log.zero else "h:mm:ss")
+    zero_s = (log.zero - datetime(1970, 1, 1)).total_seconds() if log.zero else 0
 
+    def on_axis(seconds: ArrayLike) -> np.ndarray:
+        return 1000 * np.add(seconds, zero_s)
 
-def _label_time(axes: Axes, zero: datetime | None) -> None:
-    offset_s = (zero - datetime(1970, 1, 1)).total_seconds() if zero else 0
-    left_s, right_s = np.add(axes.get_xlim(), offset_s)
-    unit_s = next((unit for unit in (3600, 60) if right_s - left_s > 8 * unit), 1)
-    steps = MaxNLocator(9, steps=[1, 1.5, 2, 3, 6, 10], integer=True)
-    ticks_s = unit_s * np.array(steps.tick_values(left_s / unit_s, right_s / unit_s))
-    ticks_s = ticks_s[(left_s <= ticks_s) & (ticks_s <= right_s)] - offset_s
-    axes.set_xticks(ticks_s, [clock_text(at_s, zero).replace(" ", "\n") for at_s in ticks_s])
+    places = -0.23 - 0.3 * np.arange(len(lanes))
+    y = Axis("", -0.95 if score else -0.45, 1.05, ticks=dict(zip(places, lanes, strict=True)))
+    panels = []
+    for left_s, right_s in pairwise(edges_s):
+        left, right = on_axis([left_s, right_s])
+        x = Axis("", left, right, "date" if log.zero else "clock")
+        panels.append(panel := Panel("", x, y, height_px=130))
+        shown = (time_s >= left_s) & (time_s <= right_s) | np.isnan(time_s)
+        for curve in curves[shown].T:
+            panel.line(on_axis(time_s[shown]), curve, "#1f293399", None, width=0.6)
+        for place, lane in zip(places, lanes.values(), strict=True):
+            spans = [span for span in lane if span.end_s > left_s and span.start_s < right_s]
+            starts, ends = on_axis([[s.start_s for s in spans], [s.end_s for s in spans]])
+            labels = [span.label for span in spans]
+            colours = [shades[label] for label in labels]
+            panel.blocks(starts, ends, place - 0.12, place + 0.12, colours, labels, seam=0.5)
+        for mark, at_s in marked_s.items():
+            panel.dots(on_axis(at_s), -0.8, "none", mark, symbol=_MARKS[mark], edge=INK)
+    panel.x = replace(x, name=f"from {clock_text(start_s, log.zero)}" if log.zero else "h:mm:ss")
+    page.chart(caption, *panels, across=1, legend=legend)
 
 
 def _curves(model: Model, log: AirLog, step_s: float) -> tuple[np.ndarray, np.ndarray]:

@@ -1,11 +1,8 @@
 """Drawing a map, one hexagon for each cell."""
 
 import math
-from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
 from numpy.typing import ArrayLike
 
 from nidor.pages.axes import Axis
@@ -13,7 +10,6 @@ from nidor.pages.marks import Texts
 from nidor.pages.panel import Panel
 from nidor.som.grid import HexGrid
 
-_CORNERS = np.exp(1j * np.pi / 3 * np.arange(6)) / math.sqrt(3)
 _HEXAGON = ((0, 0.5), (0.25, 1), (0.75, 1), (1, 0.5), (0.75, 0), (0.25, 0))
 _MOST_ELONGATED = 3.0
 
@@ -48,17 +44,3 @@ def draw_cells(
     across, up = scale / math.sqrt(3), scale / 2
     box = (x - across, x + across, y - up, y + up)
     panel.stamps(_HEXAGON, box, colours, name, values, seam=0.6 * (size is None))
-
-
-def draw_map(axes: Axes, grid: HexGrid, size: Any = 1.0, **style: Any) -> PolyCollection:
-    """One hexagon a cell. Give `array` and `cmap`, or `facecolors`."""
-    points = cell_points(grid)
-    corners = points[:, None] + np.multiply.outer(size, _CORNERS)
-    style.setdefault("linewidths", 0.2)
-    outlines = list(np.stack([corners.real, corners.imag], axis=-1))
-    hexagons = PolyCollection(outlines, edgecolors="face", rasterized=True, **style)
-    axes.add_collection(hexagons, autolim=False)
-    axes.set(xlim=(-0.6, points.real.max() + 0.6), ylim=(-0.6, points.imag.max() + 0.6))
-    axes.set_box_aspect(map_aspect(grid))
-    axes.set_axis_off()
-    return hexagons

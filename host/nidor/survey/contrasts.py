@@ -7,6 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+BOX_QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+
+
+def box_statistics(groups: Sequence[np.ndarray]) -> np.ndarray:
+    """Groups x BOX_QUANTILES, with NaN for a group that has no values."""
+    known = [group[~np.isnan(group)] for group in groups]
+    return np.array([np.quantile(k, BOX_QUANTILES) if len(k) else [np.nan] * 5 for k in known])
+
 
 def contrast_tests(
     columns: Mapping[str, np.ndarray], types: np.ndarray, names: Sequence[str]

@@ -29,6 +29,10 @@ class Coverage:
         return self.start_s + self.period_s * np.arange(len(self.covered))
 
     @property
+    def edges_s(self) -> np.ndarray:
+        return self.start_s + self.period_s * np.arange(len(self.covered) + 1)
+
+    @property
     def shares(self) -> np.ndarray:
         """Of each period's whole time. What is left of 1 is a gap."""
         rows = np.maximum(self.counts.sum(axis=1, keepdims=True), 1)

@@ -26,7 +26,7 @@ def test_import_says_what_it_understood_draws_it_and_adds_it_once(cli, files, tm
         assert fact in said.stdout
     assert "detected from the readings" in said.stderr
     page = (out / "curves.html").read_text(encoding="utf-8")
-    assert page.count("<svg") == 2
+    assert page.count("<figure") == 2
     assert [recording.label for recording in load_dataset(out).recordings] == ["gin", "gin", "柴油"]
 
     stored = contents(tmp_path)

@@ -148,7 +148,7 @@ def test_one_command_scores_nidor_a_forest_and_the_users_estimator(cli, tmp_path
     assert min(easiest["nidor"], easiest["forest"]) > 0.8
     assert easiest[f"{mine}:estimator"] == 0.5
     assert len(pd.read_csv(tmp_path / "scores.csv")) == 5
-    assert "<svg" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<figure" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_mistakes_name_the_cause():

@@ -17,7 +17,7 @@ from nidor.survey.events import event_rates, read_events
 from nidor.survey.intervals import Groups
 from nidor.survey.observations import DAY_S, HOUR_S, Site
 from nidor.survey.origins import RINGS, SPOKES, PolarGrid, find_origins
-from nidor.survey.plots.time_axis import envelope, on_axis
+from nidor.survey.plots.time_axis import envelope, time_axis
 from nidor.survey.wind import wind_at
 from tests.support.browser import open_page
 from tests.support.surveys import START_S, observations_of, planted_types, table_of
@@ -100,8 +100,8 @@ def test_cycles_follow_the_zones_clock_through_summer_time():
 def test_long_pauses_are_cut_from_the_time_axis_and_short_ones_are_not():
     observations = hourly(10)
     observations.seconds[120:] += 400 * DAY_S
-    places = on_axis(observations, observations.seconds[[0, 119, 120, -1]])
-    assert np.diff(places) / np.ptp(places) == pytest.approx([0.49, 0.02, 0.49], abs=0.01)
+    (cut,) = time_axis(observations).cuts
+    assert cut == pytest.approx(1000 * (observations.seconds[119:121] + np.array([3600, 0])), abs=1)
     mean = envelope(observations, observations.sites[0], observations.seconds, np.arange(240.0))[2]
     assert np.isfinite(mean).sum() > 70
     observations = hourly(10)

@@ -1,19 +1,16 @@
 """A page of imported recordings, for the user to check them by eye."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TypeVar
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
-from nidor.core.wording import some
 from nidor.data.recording import Dataset, Recording
-from nidor.pages.colours import FAINT, INK, PALETTE, colour
+from nidor.pages.axes import Axis
+from nidor.pages.colours import FAINT, PALETTE, Swatch, swatches
+from nidor.pages.labels import short
 from nidor.pages.page import Page
+from nidor.pages.panel import Panel
 
 _Item = TypeVar("_Item")
 _ACROSS = 3
@@ -51,25 +48,21 @@ def _add_responses(
     start = "baseline"
     if not any(recording.onset for recording in dataset.recordings):
         caption, start = "A spread of each label's recordings, which have no clean air.", "first"
-    with page.figure(caption, height_in=_height_in(labels)) as figure:
-        for label, axes in zip(labels, _panels(figure, labels, dataset, sensors), strict=True):
-            _draw_responses(axes, _spread(by_label[label], each), sensors, as_ratio)
-        figure.supxlabel("seconds from the onset", size="medium")
-        measure = f"log2 of reading / {start}" if as_ratio else f"{dataset.unit} above the {start}"
-        figure.supylabel(measure, size="medium")
+    measure = f"log2 of reading / {start}" if as_ratio else f"{dataset.unit} above the {start}"
+    legend, x = _legend(dataset, sensors), Axis("seconds from the onset")
+    panels = [Panel(short(label, 40), x, Axis(measure), height_px=170) for label in labels]
+    for label, panel in zip(labels, panels, strict=True):
+        _draw_responses(panel, _spread(by_label[label], each), sensors, legend, as_ratio)
+    page.chart(caption, *panels, across=_ACROSS, legend=legend)
 
 
 def _add_examples(
     page: Page, dataset: Dataset, recordings: list[Recording], sensors: list[int]
 ) -> None:
-    examples = _spread(recordings, _MOST_EXAMPLES)
-    names = [recording.name for recording in examples]
+    examples, legend = _spread(recordings, _MOST_EXAMPLES), _legend(dataset, sensors)
     caption = "Single recordings as they were read. The exposure is shaded."
-    with page.figure(caption, height_in=_height_in(names)) as figure:
-        for recording, axes in zip(examples, _panels(figure, names, dataset, sensors), strict=True):
-            _draw_readings(axes, recording, sensors)
-        figure.supxlabel("seconds", size="medium")
-        figure.supylabel(dataset.unit, size="medium")
+    panels = [_readings(recording, sensors, legend, dataset.unit) for recording in examples]
+    page.chart(caption, *panels, across=_ACROSS, legend=legend)
 
 
 def _spread(items: Sequence[_Item], most: int) -> list[_Item]:
@@ -77,33 +70,16 @@ def _spread(items: Sequence[_Item], most: int) -> list[_Item]:
     return [items[index] for index in picks]
 
 
-def _height_in(titles: Sequence[str]) -> float:
-    return 0.9 + 2 * math.ceil(len(titles) / _ACROSS)
-
-
-def _panels(
-    figure: Figure, titles: Sequence[str], dataset: Dataset, sensors: list[int]
-) -> Iterator[Axes]:
-    handles = [Line2D([], [], color=colour(index)) for index in range(len(sensors))]
-    names = [dataset.sensors[sensor][:20] for sensor in sensors]
-    figure.legend(handles, names, loc="upper center", ncols=6)
-    # Set by hand, since fitting the layout would draw everything twice.
-    figure.set_layout_engine("none")
-    height_in = figure.get_figheight()
-    rows, across = math.ceil(len(titles) / _ACROSS), min(len(titles), _ACROSS)
-    top, bottom = 1 - 0.75 / height_in, 0.55 / height_in
-    grid = figure.add_gridspec(
-        rows, across, left=0.09, right=0.99, top=top, bottom=bottom, wspace=0.25, hspace=0.4
-    )
-    for index, title in enumerate(titles):
-        axes = figure.add_subplot(grid[index])
-        axes.set_title(some([title])[:40], y=1)
-        axes.locator_params(nbins=4)
-        yield axes
+def _legend(dataset: Dataset, sensors: list[int]) -> list[Swatch]:
+    return swatches(short(dataset.sensors[sensor]) for sensor in sensors)
 
 
 def _draw_responses(
-    axes: Axes, recordings: list[Recording], sensors: list[int], as_ratio: bool
+    panel: Panel,
+    recordings: list[Recording],
+    sensors: list[int],
+    legend: list[Swatch],
+    as_ratio: bool,
 ) -> None:
     lines: list[np.ndarray] = []
     for recording in recordings:
@@ -113,19 +89,19 @@ def _draw_responses(
         with np.errstate(divide="ignore", invalid="ignore"):
             changes = np.log2(values / baseline) if as_ratio else values - baseline
         seconds = recording.time_s[rows] - recording.time_s[recording.onset]
-        lines += [np.c_[seconds, change] for change in changes.T]
-    axes.axvline(0, color=INK, linewidth=0.6)
-    colours = [colour(index) for index in range(len(sensors))]
-    axes.add_collection(LineCollection(lines, colors=colours, linewidths=0.7, alpha=0.7))
-    axes.autoscale_view()
+        lines += [np.c_[seconds, change][np.isfinite(change)] for change in changes.T]
+    names = [f"{recording.name}, {name}" for recording in recordings for _, name in legend]
+    panel.upright_rule(0)
+    panel.paths(lines, [shade for shade, _ in legend], names, opacity=0.7)
 
 
-def _draw_readings(axes: Axes, recording: Recording, sensors: list[int]) -> None:
+def _readings(recording: Recording, sensors: list[int], legend: list[Swatch], unit: str) -> Panel:
     seconds, stride = recording.time_s, 1 + len(recording.time_s) // (3 * _MOST_POINTS)
-    axes.axvspan(seconds[recording.onset], seconds[recording.end - 1], color=FAINT, alpha=0.5)
-    for index, sensor in enumerate(sensors):
-        axes.plot(seconds[::stride], recording.values[::stride, sensor], color=colour(index), lw=1)
-    low, high = recording.values[:, sensors].min(), recording.values[:, sensors].max()
-    if 0 < 30 * low < high:
-        axes.set_yscale("log")
-        axes.minorticks_off()
+    values = recording.values[:, sensors]
+    y = Axis(unit, kind="log" if 0 < 30 * values.min() < values.max() else "linear")
+    panel = Panel(short(recording.name, 40), Axis("seconds"), y, height_px=170)
+    start_s, end_s = seconds[[recording.onset, recording.end - 1]]
+    panel.blocks(start_s, end_s, -np.inf, np.inf, FAINT, opacity=0.5)
+    for curve, (shade, name) in zip(values[::stride].T, legend, strict=True):
+        panel.line(seconds[::stride], curve, shade, name, width=1.4)
+    return panel

@@ -179,7 +179,8 @@ def seconds(result: TrainingResult) -> tuple[Panel, Panel]:
     steps_s = np.array([0, *np.unique(times_s)])
     given = times_s <= steps_s[:, None]
     shares = np.column_stack([(given & flags).mean(axis=1) for flags in (right, ~right)])
-    answered.layers([*steps_s, end_s], 100 * shares, (PALE, WRONG), ("right", "not right"))
+    legend = Swatch(PALE, "right"), Swatch(WRONG, "not right")
+    answered.layers([*steps_s, end_s], 100 * shares, legend)
     return forced, answered
 
 

@@ -5,15 +5,17 @@ from pathlib import Path
 
 import pandas as pd
 
+from nidor.pages.axes import Axis
 from nidor.pages.colours import Swatch, colour
 from nidor.pages.page import Page
+from nidor.pages.panel import Panel
 from nidor.reports.folder import write_folder
 from nidor.simulation.scenarios.catalogue import DIFFICULTIES, SCENARIOS
 from nidor.simulation.scenarios.runs import Setup
 from nidor.simulation.scenarios.scoring import MEASURES
 
 _ACROSS = 4
-_MARKERS = "osD^v"
+_MARKERS = ("circle", "rect", "diamond", "triangle", "wedge")
 _COLOURS = (5, 2, 1, 4, 3)
 
 
@@ -55,12 +57,12 @@ def _plot_scores(page: Page, scores: pd.DataFrame) -> None:
     scenarios = scores.groupby("scenario", sort=False)
     legend = list(map(Swatch, map(colour, cycle(_COLOURS)), contender_names(scores)))
     caption = "Scores in percent, from the easiest level to the hardest. Higher is better."
-    with page.panels(caption, scenarios.ngroups, _ACROSS, 2.1, legend=legend) as panels:
-        for axes, (scenario, rows) in zip(panels, scenarios, strict=True):
-            for index, (tint, name) in enumerate(legend):
-                # Each contender's markers are smaller than the last's, so that ties stay visible.
-                size, style = max(7 - 2.5 * index, 3), f"{_MARKERS[index % len(_MARKERS)]}-"
-                axes.plot(DIFFICULTIES, 100 * rows[name], style, color=tint, markersize=size)
-            axes.set(title=scenario, ylim=(-3, 105))
-            axes.set_xticks(DIFFICULTIES, [f"{level:g}" for level in rows["level"]], size=8)
-            axes.grid(axis="y")
+    panels = []
+    for scenario, rows in scenarios:
+        x = Axis(ticks=dict(zip(DIFFICULTIES, map("{:g}".format, rows["level"]), strict=True)))
+        panels.append(panel := Panel(scenario, x, Axis("", -3, 105, grid=True), height_px=160))
+        for index, ((tint, name), symbol) in enumerate(zip(legend, cycle(_MARKERS))):
+            # Each contender's markers are smaller than the last's, so that ties stay visible.
+            size = max(11 - 4 * index, 5)
+            panel.line(DIFFICULTIES, 100 * rows[name], tint, name, symbol=symbol, size=size)
+    page.chart(caption, *panels, across=_ACROSS, legend=legend)

@@ -5,15 +5,16 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
+from nidor.pages.axes import Axis
 from nidor.pages.colours import Swatch, colour
 from nidor.pages.labels import short_names
 from nidor.pages.layout import across_for
 from nidor.pages.page import Page
+from nidor.pages.panel import Panel
 from nidor.survey.cycles import PHASES
 from nidor.survey.observations import Observations, Site
-from nidor.survey.plots.time_axis import envelope, label_time, on_axis
+from nidor.survey.plots.time_axis import envelope, on_axis, time_axis
 
 _MOST_SITES = 4
 _MOST_POINTS = 1000
@@ -51,28 +52,21 @@ def add_series(
         caption += " The line is the mean of nearby rows" + (
             ", and the band their range." if len(sites) == 1 else "."
         )
-    with page.panels(
-        caption + more, len(columns), 1, 0.8, margin_in=0.5, legend=legend, sharex=True
-    ) as stack:
-        for axes, (name, column) in zip(stack, columns.items(), strict=True):
-            for site, span, shade in zip(sites, spans, _SITE_COLOURS, strict=False):
-                seconds = observations.seconds[rows[span]]
-                if binned and len(seconds):
-                    when, least, mean, most = envelope(
-                        observations, site, seconds, column[span], 700 if len(sites) == 1 else 250
-                    )
-                    axes.plot(when, mean, color=shade, linewidth=0.8)
-                    if len(sites) == 1:
-                        axes.fill_between(when, least, most, color=shade, alpha=0.2, linewidth=0)
-                else:
-                    when = on_axis(observations, seconds)
-                    axes.plot(when, column[span], ".", color=shade, markersize=3, rasterized=True)
-            axes.set_ylabel(name, rotation=0, ha="right", va="center")
-            axes.set_ylim(bottom=0)
-            axes.margins(x=0.005)
-            axes.locator_params(axis="y", nbins=3)
-        label_time(stack[-1], observations, elapsed)
-        stack[0].figure.align_ylabels()
+    stack, x = [], time_axis(observations, elapsed)
+    for name, column in columns.items():
+        stack.append(panel := Panel(name, x, Axis(low=0), height_px=70))
+        for site, span, shade in zip(sites, spans, _SITE_COLOURS, strict=False):
+            seconds = observations.seconds[rows[span]]
+            if binned and len(seconds):
+                when, least, mean, most = envelope(
+                    observations, site, seconds, column[span], 700 if len(sites) == 1 else 250
+                )
+                if len(sites) == 1:
+                    panel.band(when, least, most, shade)
+                panel.line(when, mean, shade, site.name, width=1.1)
+            else:
+                panel.dots(on_axis(observations, seconds), column[span], shade, site.name, size=4)
+    page.stack(caption + more, *stack, legend=legend)
 
 
 def add_cycles(
@@ -89,31 +83,32 @@ def add_cycles(
         f"The band is the mean's 95% interval, allowing for rows close in time being alike.{more}"
     )
     across = across_for(len(names), 2 if len(kinds) > 2 else 3)
-    lefts = np.cumsum([0, *(_WIDTHS[kind] + _BETWEEN for kind in kinds)])
+    edges = np.cumsum([0, *(_WIDTHS[kind] + _BETWEEN for kind in kinds)])
+    lefts = dict(zip(kinds, edges, strict=False))
+    ticks = {
+        float(_place(np.array(at), kind, left)): label
+        for kind, left in lefts.items()
+        for at, label in _TICKS[kind].items()
+    }
     curves = dict(
         list(cycles[cycles["variable"].isin(names)].groupby(["variable", "site", "cycle"]))
     )
-    units = [observations.units.get(name) for name in names]
-    with page.panels(
-        caption, len(names), across, 1.55, legend=legend, width_in=min(9, 4.5 * across)
-    ) as panels:
-        for axes, name, title, unit in zip(
-            panels, names, short_names(names, 100 // max(across, 2) - 4), units, strict=True
-        ):
-            for site, shade in zip(sites, _SITE_COLOURS, strict=False):
-                own = [
-                    _cycle_points(curves[name, site.name, kind], kind, left)
-                    for kind, left in zip(kinds, lefts, strict=False)
-                    if (name, site.name, kind) in curves
-                ]
-                if own:
-                    _draw_cycles(axes, np.hstack(own), shade)
-            for kind, left in zip(kinds, lefts, strict=False):
-                _label_cycle(axes, kind, left)
-            axes.set(xlim=(0, lefts[-1] - _BETWEEN), xticks=[])
-            axes.spines["bottom"].set_visible(False)
-            axes.set_title(f"{title} ({unit})" if unit else title, size=9)
-            axes.locator_params(axis="y", nbins=4)
+    x, panels = Axis("", 0, edges[-1] - _BETWEEN, ticks=ticks), []
+    for name, title in zip(names, short_names(names, 100 // max(across, 2) - 4), strict=True):
+        unit = observations.units.get(name)
+        panels.append(panel := Panel(f"{title} ({unit})" if unit else title, x, height_px=110))
+        panel.blocks(edges[:-1], edges[1:] - _BETWEEN, -np.inf, np.inf, "#f5f7fa")
+        for site, shade in zip(sites, _SITE_COLOURS, strict=False):
+            own = [
+                _cycle_points(curves[name, site.name, kind], kind, left)
+                for kind, left in lefts.items()
+                if (name, site.name, kind) in curves
+            ]
+            if own:
+                place, mean, low, high = np.hstack(own)
+                panel.band(place, low, high, shade)
+                panel.line(place, mean, shade, site.name)
+    page.chart(caption, *panels, across=across, width_px=480 * across, legend=legend)
 
 
 def _place(at: np.ndarray, kind: str, left: float) -> np.ndarray:
@@ -125,21 +120,3 @@ def _cycle_points(curve: pd.DataFrame, kind: str, left: float) -> np.ndarray:
     at, mean, low, high = (curve[name].to_numpy(float) for name in ("at", "mean", "low", "high"))
     holes = np.flatnonzero(np.diff(at, append=np.inf) > (3 if kind == "hour" else 1)) + 1
     return np.insert([_place(at, kind, left), mean, low, high], holes, np.nan, axis=1)
-
-
-def _draw_cycles(axes: Axes, points: np.ndarray, shade: str) -> None:
-    x, mean, low, high = points
-    axes.fill_between(x, low, high, color=shade, alpha=0.2, linewidth=0)
-    axes.plot(x, mean, color=shade, linewidth=1.2)
-    if (alone := np.isfinite(x) & np.isnan(np.roll(x, 1)) & np.isnan(np.roll(x, -1))).any():
-        axes.vlines(x[alone], low[alone], high[alone], color=shade, alpha=0.2, linewidth=4)
-        axes.plot(x[alone], mean[alone], ".", color=shade, markersize=4)
-
-
-def _label_cycle(axes: Axes, kind: str, left: float) -> None:
-    """As plain text, since a real tick is five artists."""
-    place = axes.get_xaxis_transform()
-    axes.axvspan(left, left + _WIDTHS[kind], color="#f5f7fa", zorder=0)
-    for at, label in _TICKS[kind].items():
-        x = float(_place(np.array(at), kind, left))
-        axes.text(x, -0.04, label, transform=place, ha="center", va="top", size=8)

@@ -1,22 +1,22 @@
 """The air types: where they lie on the map, what marks each out, and whether they differ."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
-from matplotlib.colors import to_rgba_array
-from scipy.cluster.hierarchy import leaves_list, ward
 
 from nidor.core.errors import Option
-from nidor.pages import charts
-from nidor.pages.colours import INK, colour
-from nidor.pages.labels import short_names, titles
+from nidor.pages import axes
+from nidor.pages.axes import HIDDEN, Axis
+from nidor.pages.colours import COLD_TO_HOT, INK, Swatch, colour, shades_of
+from nidor.pages.labels import short_names
 from nidor.pages.layout import across_for
 from nidor.pages.page import Page, number
+from nidor.pages.panel import Panel, share
 from nidor.som import hexagons
 from nidor.survey.air_map import AirMap
+from nidor.survey.contrasts import box_statistics
 from nidor.survey.report import drawing
 from nidor.survey.report.drawing import MOST_VARIABLES
 from nidor.survey.result import Fitting, Survey
@@ -50,20 +50,15 @@ def add_types(page: Page, survey: Survey) -> None:
 
 
 def _type_map(page: Page, air_map: AirMap) -> None:
-    grid = air_map.som.grid_
-    aspect, legend = hexagons.map_aspect(grid), drawing.type_legend(air_map, described=True)
-    width_in = min(6.5, 3 / aspect)
-    with page.tiles(
-        "The air types on the map.", [""], 1, aspect, width_in=width_in, legend=legend
-    ) as (axes,):
-        drawing.draw_types(axes, air_map)
-        drawing.draw_borders(axes, air_map, "white")
-        badge = {"boxstyle": "circle", "facecolor": "white", "linewidth": 0}
-        for index, points in enumerate(air_map.by_type(hexagons.cell_points(grid))):
-            middle = points[np.abs(points - points.mean()).argmin()]
-            axes.text(
-                middle.real, middle.imag, str(index + 1), ha="center", va="center", bbox=badge
-            )
+    grid, panel = air_map.som.grid_, drawing.type_map(air_map)
+    drawing.draw_borders(panel, air_map, "white")
+    for index, points in enumerate(air_map.by_type(hexagons.cell_points(grid))):
+        middle = points[np.abs(points - points.mean()).argmin()]
+        panel.dots(middle.real, middle.imag, "white", None, size=20)
+        panel.text(middle.real, middle.imag, str(index + 1))
+    width_px = min(700, 320 / hexagons.map_aspect(grid))
+    legend = drawing.type_legend(air_map, described=True)
+    page.chart("The air types on the map.", panel, width_px=width_px, legend=legend)
 
 
 def _medians(
@@ -85,27 +80,17 @@ def _medians(
 
 def _profiles(page: Page, air_map: AirMap) -> None:
     names, centroids = air_map.variables[:MOST_VARIABLES], air_map.centroids[:, :MOST_VARIABLES]
-    places, count = np.arange(len(names)), len(centroids)
-    reach = max(np.abs(centroids).max(), 1)
     caption = (
         "Each type's profile: the mean of its cells, in standard deviations from all rows' mean."
     )
-    labels = titles(air_map.names, 80 // count)
-    height_in, width_in = 0.8 + 0.2 * len(names), min(9, 2.5 + 1.6 * count)
-    with page.panels(caption, count, count, height_in, width_in=width_in) as panels:
-        for index, axes in enumerate(panels):
-            axes.hlines(places, 0, centroids[index], color=colour(index), linewidth=9)
-            axes.axvline(0, color=INK, linewidth=0.6)
-            axes.set(
-                xlim=(min(centroids.min(), 0) - 0.1 * reach, max(centroids.max(), 0) + 0.1 * reach),
-                ylim=(len(names) - 0.4, -0.6),
-                yticks=[],
-            )
-            axes.spines["left"].set_visible(False)
-            axes.set_title(labels[index], size=9)
-            axes.locator_params(axis="x", nbins=3)
-        panels[0].set_yticks(places, short_names(names, 30))
-        panels[0].tick_params(axis="y", length=0)
+    y, panels = axes.rows(short_names(names, 30)), []
+    for index, title in enumerate(short_names(air_map.names, 160 // len(centroids))):
+        panels.append(panel := Panel(title, y=y, height_px=21 * len(names) + 20))
+        panel.bars(range(len(names)), centroids[index], colour(index), width=0.65)
+        panel.upright_rule(0)
+        panel.y = replace(y, shown=index == 0)
+    share(panels, "x")
+    page.chart(caption, *panels, across=len(panels), width_px=270 + 170 * len(panels))
 
 
 def boxes_by_variable(
@@ -114,8 +99,7 @@ def boxes_by_variable(
     air_map = survey.air_map
     members = [np.flatnonzero(types == index) for index in range(len(air_map.names))]
     spreads = {
-        name: charts.box_statistics([column[rows] for rows in members])
-        for name, column in columns.items()
+        name: box_statistics([column[rows] for rows in members]) for name, column in columns.items()
     }
     # Rain, for one, is nothing in over nine rows of ten.
     spreads = {
@@ -125,15 +109,18 @@ def boxes_by_variable(
         return
     across = across_for(len(spreads), 4)
     labels = drawing.variable_titles(survey.observations, list(spreads), 5)
-    legend, width_in = drawing.type_legend(air_map), min(9, 3 * across)
-    with page.panels(caption, len(spreads), across, 1.7, width_in=width_in, legend=legend) as grid:
-        for axes, label, statistics in zip(grid, labels, spreads.values(), strict=True):
-            charts.draw_boxes(axes, statistics, drawing.type_colours(air_map))
-            axes.set_title(label, size=9)
-            axes.set_xticks(range(1, len(members) + 1, 1 + len(members) // 11))
+    every = 1 + len(members) // 11
+    x = axes.columns(str(index + 1) * (index % every == 0) for index in range(len(members)))
+    panels = [Panel(label, x, height_px=130) for label in labels]
+    for panel, statistics in zip(panels, spreads.values(), strict=True):
+        panel.boxes(statistics, drawing.type_colours(air_map), air_map.names)
+    legend = drawing.type_legend(air_map)
+    page.chart(caption, *panels, across=across, width_px=320 * across, legend=legend)
 
 
 def _tree(page: Page, air_map: AirMap, used: np.ndarray) -> None:
+    from scipy.cluster.hierarchy import leaves_list, ward  # Slow to import, and seldom needed.
+
     scores, names = air_map.som.prototypes_[used], air_map.variables[:MOST_VARIABLES]
     tree = ward(scores)
     cells, scores = leaves_list(tree), scores[:, : len(names)]
@@ -142,40 +129,35 @@ def _tree(page: Page, air_map: AirMap, used: np.ndarray) -> None:
         "different. Under each cell is its air type, then its readings, from low in blue to "
         "high in red. The tree on the right groups the variables."
     )
-    with page.figure(caption, height_in=1.9 + 0.2 * len(names)) as figure:
-        heights = [1.5, 0.2, 0.2 * len(names)]
-        grid = figure.subplots(3, 2, height_ratios=heights, width_ratios=[10, 1])
-        (top, _), (band, _), (heat, side) = grid
-        _draw_tree(top, tree, False)
-        order = np.arange(1)
-        if len(names) > 1:
-            order = leaves_list(of_variables := ward(scores.T))
-            _draw_tree(side, of_variables, True)
-        image = {"aspect": "auto", "interpolation": "none", "origin": "lower"}
-        shades = to_rgba_array(drawing.type_colours(air_map))
-        band.imshow(shades[None, air_map.cell_types[used][cells]], **image)
-        heat.imshow(scores[cells][:, order].T, cmap="RdBu_r", vmin=-3, vmax=3, **image)
-        for axes in grid.ravel():
-            axes.set(xticks=[], yticks=[], frame_on=False)
-        heat.set_yticks(range(len(names)), np.array(short_names(names))[order])
+    order, side_forks = np.arange(1), []
+    if len(names) > 1:
+        order = leaves_list(of_variables := ward(scores.T))
+        side_forks = _forks(of_variables, order)
+    # In rows of the heatmap: the band of air types is above the first, and the tree above that.
+    y = replace(axes.rows(np.array(short_names(names))[order]), low=-9.2)
+    panel = Panel("", replace(HIDDEN, low=-0.5), y, height_px=21 * (len(names) + 9))
+    types, shown = air_map.cell_types[used][cells], scores[cells][:, order].ravel()
+    shades, type_names = np.array(drawing.type_colours(air_map)), np.array(air_map.names)
+    panel.cells(np.arange(len(cells)), -1.2, shades[types], type_names[types], None)
+    across, down = np.divmod(np.arange(len(shown)), len(names))
+    panel.cells(across, down, shades_of(COLD_TO_HOT, shown, -3, 3), "s.d.", shown.round(2))
+    panel.paths([fork * (1, -7) - (0, 2) for fork in _forks(tree, cells)], INK)
+    side = [(fork[:, ::-1] * (0.09, 1) + (1.005, 0)) * (len(cells), 1) for fork in side_forks]
+    panel.paths(side, INK)
+    page.chart(caption, panel)
 
 
-def _draw_tree(axes: Axes, tree: np.ndarray, sideways: bool) -> None:
-    """The top branches only, each over the leaves that it holds."""
-    leaves = len(tree) + 1
-    place, height = np.empty(2 * leaves - 1), np.append(np.zeros(leaves), tree[:, 2])
-    place[leaves_list(tree)] = np.arange(leaves)
-    joins = tree[:, :2].astype(int)
-    for node, children in enumerate(joins, leaves):
+def _forks(tree: np.ndarray, leaves: np.ndarray) -> list[np.ndarray]:
+    """The top branches only, each over the leaves that it holds. The root's height is 1."""
+    place, height = np.empty(2 * len(leaves) - 1), np.append(np.zeros(len(leaves)), tree[:, 2])
+    place[leaves], height = np.arange(len(leaves)), height / (height.max() or 1)
+    joins = list(enumerate(tree[:, :2].astype(int), len(leaves)))
+    for node, children in joins:
         place[node] = place[children].mean()
-    forks = [
+    return [
         np.column_stack([place[[a, a, b, b]], height[[a, node, node, b]]])
-        for node, (a, b) in list(enumerate(joins, leaves))[-_TREE_LEAVES:]
+        for node, (a, b) in joins[-_TREE_LEAVES:]
     ]
-    lines = [fork[:, ::-1] for fork in forks] if sideways else forks
-    axes.add_collection(LineCollection(lines, colors=INK, linewidths=0.7))
-    limits = [(-0.5, leaves - 0.5), (0, 1.03 * height.max() or 1)]
-    axes.set(xlim=limits[sideways], ylim=limits[not sideways])
 
 
 def _number_of_types(page: Page, fitting: Fitting) -> None:
@@ -187,17 +169,15 @@ def _number_of_types(page: Page, fitting: Fitting) -> None:
     )
     if min(fitting.partitions, key=lambda p: p.davies_bouldin).count == 2 != chosen.count:
         caption += " Two types would only part low from high, so they must win by a fifth."
-    with page.plot(caption, 6, 2.4) as axes:
-        for (method, label), style in zip(METHODS.items(), ("o-", "s--"), strict=True):
-            tried = [(p.count, p.davies_bouldin) for p in fitting.partitions if p.method == method]
-            axes.plot(
-                *np.transpose(tried), style, color=INK, linewidth=1, markersize=4, label=label
-            )
-        axes.plot(chosen.count, chosen.davies_bouldin, "o", ms=14, mfc="none", mec=drawing.ALARM)
-        axes.set(xlabel="number of air types", ylabel="Davies-Bouldin index")
-        axes.locator_params(axis="x", integer=True, min_n_ticks=1)
-        axes.margins(0.1)
-        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    panel = Panel("", Axis("number of air types", kind="whole"), Axis("Davies-Bouldin index"))
+    legend = list(map(Swatch, (INK, "#9aa5b1"), METHODS.values()))
+    # The second is the thinner, so that both show where they agree.
+    for method, (shade, label), size in zip(METHODS, legend, (9, 5), strict=True):
+        tried = {p.count: p.davies_bouldin for p in fitting.partitions if p.method == method}
+        counts, indices = list(tried), list(tried.values())
+        panel.line(counts, indices, shade, label, width=size / 3, symbol="circle", size=size)
+    panel.dots(chosen.count, chosen.davies_bouldin, "none", None, size=18, edge=drawing.ALARM)
+    page.chart(caption, panel, width_px=540, legend=legend)
 
 
 def add_tests(page: Page, tests: pd.DataFrame, what: str) -> None:

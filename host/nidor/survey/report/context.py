@@ -1,11 +1,9 @@
 """What came with each air type: other measurements, the wind, and where a vehicle was."""
 
-import math
-
 import numpy as np
-from matplotlib.collections import LineCollection
 
 from nidor.pages.page import Page
+from nidor.pages.panel import geographic
 from nidor.survey.plots import wind
 from nidor.survey.report import drawing
 from nidor.survey.report.air_types import BOXES, add_tests, boxes_by_variable
@@ -53,9 +51,7 @@ def _route(page: Page, survey: Survey) -> None:
     shades, lines = [colours[leg.air_type] for leg in legs], [leg.points for leg in legs]
     longitude, latitude = np.transpose([line[0] for line in lines])
     caption = "Where each air type was met. A map viewer shows route.geojson over the streets."
-    with page.plot(caption, 9, 5.1, drawing.type_legend(air_map, described=True)) as axes:
-        axes.add_collection(LineCollection(lines, colors=shades, linewidths=1.6, rasterized=True))
-        axes.scatter(longitude, latitude, 8, shades, linewidths=0, rasterized=True, zorder=3)
-        narrowing = max(math.cos(math.radians(latitude.mean())), 0.05)
-        axes.set_aspect(1 / narrowing, adjustable="datalim")
-        axes.set(xlabel="longitude", ylabel="latitude")
+    panel, names = geographic(*np.vstack(lines).T), [air_map.names[leg.air_type] for leg in legs]
+    panel.paths(lines, shades, names, width=2.4)
+    panel.dots(longitude, latitude, shades, names, size=5)
+    page.chart(caption, panel, legend=drawing.type_legend(air_map, described=True))

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from nidor.pages.charts import BOX_QUANTILES, box_statistics
 from nidor.reports.folder import Tables
+from nidor.survey.contrasts import BOX_QUANTILES, box_statistics
 from nidor.survey.events import EventRates
 from nidor.survey.field_log import FieldLog
 from nidor.survey.origins import direction_table

@@ -2,19 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
-from matplotlib.colors import to_rgba_array
 
-from nidor.pages import charts
-from nidor.pages.colours import INK, Swatch, colour, swatches
-from nidor.pages.labels import titles
+from nidor.pages.colours import INK, Ramp, Swatch, colour, paled, shades_of, swatches
+from nidor.pages.labels import short_names
 from nidor.pages.page import Page, number
-from nidor.som.hexagons import cell_points, draw_map, map_aspect
+from nidor.pages.panel import Panel, Scale
+from nidor.som.hexagons import cell_points, draw_cells, map_panel
 from nidor.survey.air_map import AirMap, numbered_names
 from nidor.survey.coverage import Coverage
 from nidor.survey.observations import Observations, duration_text
@@ -39,67 +35,47 @@ def type_legend(air_map: AirMap, described: bool = False) -> list[Swatch]:
 
 def variable_titles(observations: Observations, names: Sequence[str], across: int) -> list[str]:
     """For panels that lie `across` to a row, each with its unit."""
-    labels = titles(names, 110 // across)
+    labels = short_names(names, 220 // across)
     units = map(observations.units.get, names)
     return [
         f"{label} ({unit})" if unit else label for label, unit in zip(labels, units, strict=True)
     ]
 
 
-def map_panels(
-    page: Page,
-    caption: str,
-    air_map: AirMap,
-    names: Sequence[str],
-    across: int,
-    scales: bool = False,
-) -> AbstractContextManager[list[Axes]]:
-    """A figure that shows the map under each name, and may leave room for colour scales."""
-    aspect = map_aspect(air_map.som.grid_)
-    width_in = min(9, across * 3.4 / max(aspect, 0.75))
-    return page.tiles(
-        caption, names, across, aspect, below_in=charts.SCALE_IN * scales, width_in=width_in
-    )
+def add_maps(page: Page, caption: str, maps: Sequence[Panel], across: int) -> None:
+    width_px = across * 360 / max(maps[0].aspect or 1, 0.75)
+    page.chart(caption, *maps, across=across, width_px=width_px)
 
 
-def draw_plane(axes: Axes, air_map: AirMap, values: np.ndarray, cmap: str) -> None:
+def plane(air_map: AirMap, title: str, values: np.ndarray, ramp: Ramp, labels: int = 5) -> Panel:
     """Coloured by rank, so that a few extreme cells do not leave the rest one colour."""
-    ranks = pd.Series(values).rank(pct=True).to_numpy()
-    draw_map(axes, air_map.som.grid_, array=ranks, cmap=cmap, clim=(0, 1))
-    charts.draw_scale(
-        axes,
-        cmap,
-        list(
-            map(
-                number,
-                np.nanquantile(
-                    values, np.linspace(0, 1, 5 if axes.get_position().width > 0.25 else 3)
-                ),
-            )
-        ),
-    )
+    panel, ranks = map_panel(air_map.som.grid_, title), pd.Series(values).rank(pct=True)
+    draw_cells(panel, air_map.som.grid_, shades_of(ramp, ranks), "", values)
+    panel.scale = Scale(ramp, list(map(number, np.nanquantile(values, np.linspace(0, 1, labels)))))
+    return panel
 
 
-def draw_borders(axes: Axes, air_map: AirMap, shade: str = INK) -> None:
+def draw_borders(panel: Panel, air_map: AirMap, shade: str = INK) -> None:
     """Outline the air types."""
     grid, types = air_map.som.grid_, air_map.cell_types
     first, second = cell_points(grid)[grid.edges[np.diff(types[grid.edges])[:, 0] != 0]].T
-    ends = ((first + second) / 2)[:, None] + np.outer(second - first, [1j, -1j]) / math.sqrt(12)
-    lines = list(np.stack([ends.real, ends.imag], axis=-1))
-    axes.add_collection(LineCollection(lines, colors=shade, linewidths=0.6, rasterized=True))
+    start, end = (first + second) / 2 + np.outer([1j, -1j], second - first) / math.sqrt(12)
+    panel.segments(start.real, end.real, start.imag, end.imag, shade, width=0.9)
 
 
-def draw_types(axes: Axes, air_map: AirMap, strength: float = 1.0) -> None:
-    shades = 1 - strength * (1 - to_rgba_array(type_colours(air_map)))
-    draw_map(axes, air_map.som.grid_, facecolors=shades[air_map.cell_types])
+def type_map(air_map: AirMap, title: str = "", strength: float = 1.0) -> Panel:
+    panel, types = map_panel(air_map.som.grid_, title), air_map.cell_types
+    shades = np.array([paled(shade, strength) for shade in type_colours(air_map)])
+    draw_cells(panel, air_map.som.grid_, shades[types], np.array(air_map.names)[types])
+    return panel
 
 
-def draw_hits(axes: Axes, air_map: AirMap, hits: np.ndarray) -> None:
+def hit_map(air_map: AirMap, title: str, hits: np.ndarray) -> Panel:
     """Over the pale air types, a hexagon whose area is each cell's number of rows."""
-    draw_types(axes, air_map, 0.3)
+    panel = type_map(air_map, title, 0.3)
     full = np.quantile(hits[hits > 0], 0.99) if hits.any() else 1
-    size = np.sqrt(np.minimum(hits / full, 1))
-    draw_map(axes, air_map.som.grid_, size, facecolors=INK, linewidths=0)
+    draw_cells(panel, air_map.som.grid_, INK, "rows", hits, np.sqrt(np.minimum(hits / full, 1)))
+    return panel
 
 
 def full_bar(coverages: Sequence[Coverage]) -> tuple[float, str]:

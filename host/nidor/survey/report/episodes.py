@@ -1,14 +1,15 @@
 """Episodes: when the air was like nothing on the map."""
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from nidor.core.wording import counted
+from nidor.pages.axes import Axis
 from nidor.pages.colours import colour
 from nidor.pages.labels import short
 from nidor.pages.page import Page, number
+from nidor.pages.panel import Panel, share
 from nidor.survey.observations import Site, duration_text
-from nidor.survey.plots.time_axis import envelope, label_time, on_axis
+from nidor.survey.plots.time_axis import envelope, on_axis, time_axis
 from nidor.survey.report import drawing
 from nidor.survey.result import Survey
 
@@ -60,28 +61,25 @@ def _errors(page: Page, survey: Survey) -> None:
         "The greatest distance from the map at each time (the quantization error). Above the "
         "dashed line is an episode, and the numbers are those of the table."
     )
-    with page.panels(caption, len(sites), 1, 1, margin_in=0.9, sharex=True, sharey=True) as stack:
-        for axes, site in zip(stack, sites, strict=True):
-            distances = np.where(survey.sound[site.rows], survey.distances[site.rows], np.nan)
-            when, *_, worst = envelope(
-                observations, site, observations.seconds[site.rows], distances
-            )
-            shades = np.where(worst > fence, drawing.ALARM, colour(5))
-            axes.vlines(when, 0, worst, list(shades), linewidth=0.9, rasterized=True)
-            axes.axhline(fence, color=drawing.ALARM, linestyle="--", linewidth=0.7)
-            axes.set_title(short(site.name, 80) * (len(sites) > 1), loc="left", size=9)
-            axes.set_ylabel("s.d.")
-            _number_peaks(axes, survey, site)
-            axes.margins(x=0.01, y=0.2)
-        stack[0].set_ylim(bottom=0)
-        label_time(stack[-1], observations)
+    stack, x = [], time_axis(observations)
+    for site in sites:
+        distances = np.where(survey.sound[site.rows], survey.distances[site.rows], np.nan)
+        when, *_, worst = envelope(observations, site, observations.seconds[site.rows], distances)
+        title, y = short(site.name, 40) * (len(sites) > 1), Axis("s.d.", 0)
+        stack.append(panel := Panel(title, x, y, height_px=90 + 60 // len(sites)))
+        shades = np.where(worst > fence, drawing.ALARM, colour(5))
+        panel.segments(when, when, 0, worst, shades, "s.d.", worst, width=1.3)
+        panel.level_rule(fence, drawing.ALARM, dash="dashed")
+        _number_peaks(panel, survey, site)
+    share(stack, "y")
+    page.stack(caption, *stack)
 
 
-def _number_peaks(axes: Axes, survey: Survey, site: Site) -> None:
-    observations, taken = survey.observations, [np.inf]
-    room = np.ptp(on_axis(observations, observations.campaigns_s)) / 60
+def _number_peaks(panel: Panel, survey: Survey, site: Site) -> None:
+    observations, taken_s = survey.observations, [np.inf]
+    room_s = np.diff(observations.campaigns_s).sum() / 60
     for rank, episode in enumerate(survey.episodes.head(_MOST_LISTED).itertuples(), 1):
-        when = on_axis(observations, observations.seconds[episode.peak_row])
-        if episode.site == site.name and np.abs(when - taken).min() > room:
-            taken.append(when)
-            axes.text(when, episode.peak_error, str(rank), ha="center", va="bottom", size=8)
+        at_s = observations.seconds[episode.peak_row]
+        if episode.site == site.name and np.abs(at_s - taken_s).min() > room_s:
+            taken_s.append(at_s)
+            panel.text(on_axis(observations, at_s), episode.peak_error, str(rank), offset=[0, -6])

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
-from nidor.pages import charts
-from nidor.pages.colours import INK, colour, swatches
+from nidor.pages.axes import Axis, columns
+from nidor.pages.colours import colour, swatches
 from nidor.pages.page import Page, number
+from nidor.pages.panel import Panel
 from nidor.survey.events import PER_HOURS, EventRates
 from nidor.survey.report.drawing import MOST_SITES
 from nidor.survey.result import Survey
@@ -71,15 +71,12 @@ def _by_hour_and_wind(page: Page, survey: Survey, events: EventRates, site: str)
         "The rate of events, so that a common wind does not stand out for being common. A line is "
         "the 95% interval, and may run off the top where there were few hours."
     )
-    with page.panels(caption, len(tables), 1, 1.9) as panels:
-        for axes, (label, table) in zip(panels, tables.items(), strict=True):
-            _draw_rates(axes, table)
-            axes.set(xlabel=label, ylabel=f"events in {PER_HOURS} hours")
+    page.chart(caption, *map(_rates, tables, tables.values()), across=1)
 
 
-def _draw_rates(axes: Axes, table: pd.DataFrame) -> None:
-    places = np.arange(len(table))
-    charts.draw_bars(axes, places, 0, table["rate"].fillna(0), colour(5))
-    axes.vlines(places, table["low"], table["high"], color=INK, linewidth=0.8, zorder=3)
-    axes.set(xlim=(-0.6, len(table) - 0.4), ylim=(0, 2 * table["rate"].max() or 1))
-    axes.set_xticks(places, table["group"], size=8)
+def _rates(label: str, table: pd.DataFrame) -> Panel:
+    y, at = Axis(f"events in {PER_HOURS} hours", 0, 2 * table["rate"].max() or 1), range(len(table))
+    panel = Panel("", columns(map(str, table["group"]), label), y, height_px=150)
+    panel.bars(at, table["rate"].fillna(0), colour(5))
+    panel.segments(at, at, table["low"], table["high"])
+    return panel

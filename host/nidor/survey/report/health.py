@@ -1,18 +1,20 @@
 """The report's first section: when there is data, and whether it can be trusted."""
 
+from dataclasses import replace
+
 import numpy as np
-from matplotlib.axes import Axes
 
 from nidor.core.wording import counted
-from nidor.pages import charts
+from nidor.pages.axes import Axis, percent
 from nidor.pages.colours import INK, NO_DATA, Swatch, colour
-from nidor.pages.labels import short_names, titles
+from nidor.pages.labels import short_names
 from nidor.pages.page import Page
+from nidor.pages.panel import Panel
 from nidor.survey import health
 from nidor.survey.coverage import covered_share
 from nidor.survey.failures import Failure
 from nidor.survey.observations import Observations, Site, duration_text
-from nidor.survey.plots.time_axis import draw_periods, envelope, label_time, on_axis
+from nidor.survey.plots.time_axis import draw_shares, envelope, on_axis, time_axis
 from nidor.survey.report import drawing
 from nidor.survey.report.drawing import ALARM
 from nidor.survey.result import Survey, crowded_cells
@@ -52,21 +54,16 @@ def add_health(page: Page, survey: Survey) -> None:
 
 def _coverage(page: Page, survey: Survey) -> None:
     observations, shown = survey.observations, survey.coverage[: 4 * drawing.MOST_SITES]
-    colours = [_RECORDED, ALARM]
     full, scale = drawing.full_bar(survey.coverage)
     caption = f"The share of the time with readings. Gaps are never filled in.{scale}"
-    legend = list(map(Swatch, [*colours, NO_DATA], ["readings", "left out", "no data"]))
-    with page.plot(caption, 9, 0.8 + 0.35 * len(shown), legend) as axes:
-        axes.set_facecolor(NO_DATA)
-        for row, coverage in enumerate(shown):
-            shares = np.column_stack([coverage.shares[:, :-1].sum(axis=1), coverage.shares[:, -1]])
-            image = charts.share_image(shares / full, colours)
-            draw_periods(axes, observations, image, coverage.start_s, coverage.period_s, -120 * row)
-        limits_s = [(c.start_s, c.starts_s[-1] + c.period_s) for c in shown]
-        axes.set_xlim(*on_axis(observations, [np.min(limits_s), np.max(limits_s)]))
-        axes.set_ylim(120 - 120 * len(shown), 100)
-        axes.set_yticks(50 - 120 * np.arange(len(shown)), short_names(c.site.name for c in shown))
-        label_time(axes, observations)
+    legend = [Swatch(_RECORDED, "readings"), Swatch(ALARM, "left out")]
+    stack, x, y = [], time_axis(observations), replace(percent(), shown=False)
+    for coverage, name in zip(shown, short_names(c.site.name for c in shown), strict=True):
+        stack.append(panel := Panel(name, x, y, height_px=24 + 40 // len(shown)))
+        panel.blocks(-np.inf, np.inf, 0, 100, NO_DATA)
+        shares = np.column_stack([coverage.shares[:, :-1].sum(axis=1), coverage.shares[:, -1]])
+        draw_shares(panel, on_axis(observations, coverage.edges_s), shares / full, legend)
+    page.stack(caption, *stack, legend=[*legend, Swatch(NO_DATA, "no data")])
     rows = []
     for coverage in shown:
         site, lengths_s = coverage.site, np.diff(coverage.gaps_s).ravel()
@@ -111,33 +108,28 @@ def _readings(page: Page, survey: Survey, site: Site) -> None:
     caption = f"The readings at {site.name}: their mean as a line and their range as a band."
     if failures:
         caption += " A failure is shaded red, and a doubt amber."
-    with page.panels(caption, len(shown), 1, 0.52, margin_in=0.6, sharex=True) as stack:
-        for axes, index in zip(stack, shown, strict=True):
-            _draw_curve(axes, observations, site, index)
-            for failure in failures:
-                if failure.whole or index in failure.sensors:
-                    ends = on_axis(observations, [failure.start_s, failure.end_s])
-                    shade = _DOUBT if failure.doubtful else ALARM
-                    axes.axvspan(*ends, color=shade, alpha=0.18, linewidth=0)
-        label_time(stack[-1], observations)
-        stack[0].figure.align_ylabels()
+    stack, names = [], short_names(observations.variables, 36)
+    for index in shown:
+        stack.append(panel := _curve(observations, site, index, names[index]))
+        for failure in failures:
+            if failure.whole or index in failure.sensors:
+                start, end = on_axis(observations, [failure.start_s, failure.end_s])
+                shade = _DOUBT if failure.doubtful else ALARM
+                panel.blocks(start, end, -np.inf, np.inf, shade, opacity=0.18)
+    page.stack(caption, *stack)
 
 
-def _draw_curve(axes: Axes, observations: Observations, site: Site, index: int) -> None:
+def _curve(observations: Observations, site: Site, index: int, name: str) -> Panel:
     seconds, values = observations.seconds[site.rows], observations.values[site.rows, index]
     when, least, mean, most = envelope(observations, site, seconds, values)
-    axes.fill_between(when, least, most, color=colour(0), alpha=0.5, linewidth=0)
-    beside_gap = np.flatnonzero(np.isnan(np.roll(mean, 1)) & np.isnan(np.roll(mean, -1)))
-    axes.plot(when, mean, ".-", color=INK, linewidth=0.6, markersize=1.5, markevery=beside_gap)
+    panel = Panel(name, time_axis(observations), height_px=46)
+    panel.band(when, least, most, colour(0), 0.5)
+    panel.line(when, mean, INK, name, width=0.9)
     if np.isfinite(mean).any():  # One wild reading must not flatten the curve.
         low, high = np.nanquantile(least, 0.01), np.nanquantile(most, 0.99)
         if high > low:
-            axes.set_ylim(low - 0.1 * (high - low), high + 0.1 * (high - low))
-    axes.set_ylabel(titles(observations.variables, 18)[index], rotation=0, ha="right", va="center")
-    axes.locator_params(axis="y", nbins=2)
-    axes.tick_params(axis="y", labelsize=7)
-    axes.dataLim.intervalx = on_axis(observations, seconds[[0, -1]])
-    axes.margins(x=0.005)
+            panel.y = Axis("", low - 0.1 * (high - low), high + 0.1 * (high - low))
+    return panel
 
 
 def _projection(page: Page, survey: Survey, failure: Failure) -> None:
@@ -151,6 +143,5 @@ def _projection(page: Page, survey: Survey, failure: Failure) -> None:
         f"Nine in ten of its rows land on {counted(crowded_cells(failed), 'cell')}, where the "
         f"sound rows need {crowded_cells(survey.hits):,}."
     )
-    with drawing.map_panels(page, caption, air_map, ["Sound rows", "Rows left out"], 2) as panels:
-        for axes, hits in zip(panels, (survey.hits, failed), strict=True):
-            drawing.draw_hits(axes, air_map, hits)
+    hits = {"Sound rows": survey.hits, "Rows left out": failed}
+    drawing.add_maps(page, caption, [drawing.hit_map(air_map, *each) for each in hits.items()], 2)

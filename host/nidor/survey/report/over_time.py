@@ -1,26 +1,29 @@
 """When each air type comes: day by day, by the clock, and through one day."""
 
 import calendar
+from dataclasses import replace
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from nidor.core.errors import Option
-from nidor.pages import charts
-from nidor.pages.colours import INK, NO_DATA, Swatch, colour
+from nidor.pages import axes
+from nidor.pages.axes import Axis, percent
+from nidor.pages.colours import DUSK, INK, NO_DATA, Swatch, colour, shades_of
 from nidor.pages.labels import short_names
 from nidor.pages.page import Page
+from nidor.pages.panel import Panel, Scale, share
 from nidor.som import hexagons
 from nidor.survey.coverage import Coverage
 from nidor.survey.cycles import phases_of
 from nidor.survey.observations import DAY_S, HOUR_S, Site, duration_text
 from nidor.survey.plots.series import add_cycles
-from nidor.survey.plots.time_axis import draw_periods, label_time
+from nidor.survey.plots.time_axis import draw_shares, on_axis, time_axis
 from nidor.survey.report import drawing
 from nidor.survey.result import Survey
 
 _YEAR_S = 366 * DAY_S
 _MONTH_STARTS = np.cumsum([0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30])
+_YEAR = Axis("", 0, 366, ticks=dict(zip(_MONTH_STARTS, calendar.month_abbr[1:], strict=True)))
 _MOST_YEARS = 12
 _MOST_CYCLES = 12
 _PATH_POINTS = 48
@@ -59,7 +62,7 @@ def _shares(page: Page, survey: Survey, coverage: Coverage) -> None:
     observations, air_map = survey.observations, survey.air_map
     legend = [*drawing.type_legend(air_map, described=True), Swatch(drawing.FAILED, "left out")]
     full, scaled = drawing.full_bar(survey.coverage)
-    image = charts.share_image(coverage.shares / full, [swatch.colour for swatch in legend])
+    shares = coverage.shares / full
     years = coverage.starts_s.astype("datetime64[s]").astype("datetime64[Y]")
     by_year = (
         observations.dated
@@ -68,26 +71,17 @@ def _shares(page: Page, survey: Survey, coverage: Coverage) -> None:
     )
     shown = np.unique(years[coverage.covered > 0])[-_MOST_YEARS:] if by_year else years[:0]
     caption = f"The share of each air type at {coverage.site.name}."
-    height_in = max(1.8, 0.55 * len(shown)) + 0.6
-    with page.plot(caption, 9, height_in, [*legend, Swatch(NO_DATA, "no data")]) as axes:
-        if len(shown):
-            _draw_years(axes, coverage, image, years, shown)
-        else:
-            draw_periods(axes, observations, image, coverage.start_s, coverage.period_s)
-            label_time(axes, observations)
-            axes.set_ylabel("% of a full bar" if scaled else "% of the time")
-
-
-def _draw_years(
-    axes: Axes, coverage: Coverage, image: np.ndarray, years: np.ndarray, shown: np.ndarray
-) -> None:
-    for row, year in enumerate(shown):
+    stack = []
+    for year in shown:
         starts_s = coverage.starts_s[years == year] - year.astype("datetime64[s]").astype(float)
-        left, right = starts_s[0] / DAY_S, (starts_s[-1] + coverage.period_s) / DAY_S
-        charts.draw_shares(axes, image[:, years == year], left, right, -112 * row)
-    axes.set(xlim=(0, 366), ylim=(112 - 112 * len(shown), 100), frame_on=False)
-    axes.set_yticks(50 - 112 * np.arange(len(shown)), list(map(str, shown)))
-    axes.set_xticks(_MONTH_STARTS, calendar.month_abbr[1:], ha="left")
+        edges = np.append(starts_s, starts_s[-1] + coverage.period_s) / DAY_S
+        stack.append(Panel(str(year), _YEAR, replace(percent(), shown=False), height_px=48))
+        draw_shares(stack[-1], edges, shares[years == year], legend)
+    if not stack:
+        y = percent("share of a full bar" if scaled else "share of the time")
+        stack.append(Panel("", time_axis(observations), y, height_px=200))
+        draw_shares(stack[-1], on_axis(observations, coverage.edges_s), shares, legend)
+    page.stack(caption, *stack, legend=[*legend, Swatch(NO_DATA, "no data")])
 
 
 def _by_site(page: Page, survey: Survey) -> None:
@@ -110,21 +104,18 @@ def _rhythms(page: Page, survey: Survey) -> None:
         "month": [name[0] for name in calendar.month_abbr[1:]],
     }
     zone = f" ({observations.zone_name})" if observations.zone_name else ""
-    count, colours = len(air_map.names), drawing.type_colours(air_map)
+    count, legend, panels = len(air_map.names), drawing.type_legend(air_map), []
     pooled = ", at all sites together" * (len(observations.sites) > 1)
     caption = f"Each type's share of the rows by {', '.join(phases)}{pooled}."
-    legend, width_in = drawing.type_legend(air_map), min(9, 4.5 * len(phases))
-    with page.panels(
-        caption, len(phases), 3, 2.1, width_in=width_in, legend=legend, sharey=True
-    ) as grid:
-        for axes, (name, phase) in zip(grid, phases.items(), strict=True):
-            bins, ticks = phase * count + survey.types[survey.sample], labels[name]
-            counts = np.bincount(bins, minlength=len(ticks) * count).reshape(-1, count)
-            shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-            charts.draw_shares(axes, charts.share_image(shares, colours), -0.5, len(ticks) - 0.5)
-            axes.set_xticks([i for i, tick in enumerate(ticks) if tick], list(filter(None, ticks)))
-            axes.set_xlabel(f"hour of the day{zone}" if name == "hour" else name)
-        grid[0].set_ylabel("% of rows")
+    for name, phase in phases.items():
+        bins, ticks = phase * count + survey.types[survey.sample], labels[name]
+        counts = np.bincount(bins, minlength=len(ticks) * count).reshape(-1, count)
+        shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+        x = axes.columns(ticks, f"hour of the day{zone}" if name == "hour" else name)
+        panels.append(Panel("", x, percent("share of the rows"), height_px=160))
+        draw_shares(panels[-1], np.arange(len(ticks) + 1) - 0.5, shares, legend)
+    share(panels, "y", labelled=0)
+    page.chart(caption, *panels, width_px=480 * len(panels), legend=legend)
 
 
 def _row_to_show(survey: Survey, moment_s: float) -> int:
@@ -153,40 +144,30 @@ def _trajectory(page: Page, survey: Survey, row: int) -> None:
     seconds = observations.seconds[rows]
     hours = (observations.wall_s(seconds) - seconds[0] // DAY_S * DAY_S) / HOUR_S
     points = hexagons.cell_points(air_map.som.grid_)[survey.cells[rows]]
-    path = np.column_stack([points.real, points.imag])
     page.subsection("One day on the map")
     caption = (
         f"Left: the air at {site.name} moves across the map from {observations.stamp(seconds[0])} "
-        f"to {observations.stamp(seconds[-1])}. Right: the single row at "
-        f"{observations.stamp(observations.seconds[row])} (the star) beside its cell."
+        f"to {observations.stamp(seconds[-1])}, in dots coloured by the hour. Right: the single "
+        f"row at {observations.stamp(observations.seconds[row])} (the star) beside its cell."
     )
-    height_in = max(2.8, 1 + 5.4 * hexagons.map_aspect(air_map.som.grid_))
-    with page.figure(caption, height_in=min(height_in, 5)) as figure:
-        axes, profile = figure.subplots(1, 2, width_ratios=[2.3, 1])
-        drawing.draw_types(axes, air_map, 0.45)
-        axes.plot(*path.T, color=INK, linewidth=0.7)
-        dots = axes.scatter(
-            *path.T, c=hours, s=24, cmap="magma", edgecolors="white", linewidths=0.5, zorder=3
-        )
-        star = hexagons.cell_points(air_map.som.grid_)[survey.cells[row]]
-        axes.plot(star.real, star.imag, "*", color="white", mec=INK, markersize=14, zorder=4)
-        label = "hour of the day" if observations.dated else "hours into that day"
-        figure.colorbar(dots, location="bottom", shrink=0.6, aspect=30, pad=0.02, label=label)
-        _draw_row(profile, survey, row)
+    map_px = min(630, 420 / hexagons.map_aspect(air_map.som.grid_))
+    path = replace(drawing.type_map(air_map, strength=0.45), weight=map_px / 230)
+    path.paths([np.column_stack([points.real, points.imag])], INK)
+    shades, stamps = shades_of(DUSK, hours, hours[0], hours[-1]), map(observations.stamp, seconds)
+    path.dots(points.real, points.imag, shades, list(stamps), size=8, edge="white")
+    path.scale = Scale(DUSK, [f"{hour:.0f} h" for hour in np.linspace(hours[0], hours[-1], 5)])
+    star = hexagons.cell_points(air_map.som.grid_)[survey.cells[row]]
+    path.dots(star.real, star.imag, "white", None, size=20, symbol="star", edge=INK)
+    page.chart(caption, path, _row_beside_cell(survey, row), width_px=map_px + 330)
 
 
-def _draw_row(axes: Axes, survey: Survey, row: int) -> None:
+def _row_beside_cell(survey: Survey, row: int) -> Panel:
     air_map, cell = survey.air_map, survey.cells[row]
     names = air_map.variables[:12]
     places, shown = np.arange(len(names)), slice(len(names))
-    shade = colour(air_map.cell_types[cell])
-    scores = air_map.scores(survey.observations.values[[row]])[0]
-    axes.barh(places, air_map.som.prototypes_[cell, shown], color=shade, label="its cell")
-    axes.plot(scores[shown], places, "o", c=INK, ms=4, label="the row")
-    axes.axvline(0, color=INK, linewidth=0.6)
-    axes.set_yticks(places, short_names(names, 20))
-    axes.locator_params(axis="x", nbins=4)
-    axes.set(xlabel="s.d. from the mean", ylim=(len(names) - 0.4, -0.6))
-    axes.legend(
-        loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, columnspacing=0.8, handlelength=1
-    )
+    x, y = Axis("s.d. from the mean"), axes.rows(short_names(names, 20))
+    panel = Panel("The row (dots) and its cell (bars)", x, y, height_px=max(200, 20 * len(names)))
+    panel.bars(places, air_map.som.prototypes_[cell, shown], colour(air_map.cell_types[cell]))
+    panel.upright_rule(0)
+    panel.dots(air_map.scores(survey.observations.values[[row]])[0, shown], places, INK, "the row")
+    return panel

@@ -1,18 +1,17 @@
 """For a field log: what the unit smelled, how often, when and where."""
 
-import math
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from nidor.field.smells import when
+from nidor.pages import axes
 from nidor.pages.colours import FAINT, Swatch
 from nidor.pages.labels import short
 from nidor.pages.page import Page
+from nidor.pages.panel import Panel, geographic
 from nidor.survey.field_log import FieldLog
 from nidor.survey.observations import duration_text
-from nidor.survey.plots.time_axis import label_time, on_axis
+from nidor.survey.plots.time_axis import on_axis, time_axis
 from nidor.survey.report.verdicts import verdict_colours
 
 _MOST_LANES, _MOST_LISTED, _MOST_POINTS = 16, 10, 50_000
@@ -43,21 +42,14 @@ def add_smells(page: Page, log: FieldLog) -> None:
 
 def _when(page: Page, log: FieldLog, shades: dict[str, str]) -> None:
     met, lanes = log.encounters.dropna(subset="start_s"), log.smelled[:_MOST_LANES]
-    with page.plot("When each smell was met.", 9, 0.7 + 0.24 * len(lanes)) as axes:
-        for lane, one in enumerate(lanes):
-            own = met[met["smell"] == one.smell]
-            starts, ends = (
-                on_axis(log.observations, own[n].to_numpy()) for n in ("start_s", "end_s")
-            )
-            style: dict[str, Any] = {"color": shades[one.smell], "rasterized": True}
-            axes.hlines(np.full(len(own), lane), starts, ends, linewidth=9, **style)
-            axes.vlines(starts, lane - 0.35, lane + 0.35, linewidth=1, **style)
-        whole = on_axis(log.observations, log.observations.campaigns_s).ravel()
-        axes.update_datalim(np.column_stack([whole, np.zeros_like(whole)]))
-        axes.autoscale_view()
-        axes.set_yticks(range(len(lanes)), [short(one.smell) for one in lanes])
-        axes.set_ylim(len(lanes) - 0.4, -0.6)
-        label_time(axes, log.observations)
+    y = axes.rows(short(one.smell) for one in lanes)
+    panel = Panel("", time_axis(log.observations), y, height_px=26 * len(lanes) + 10)
+    for lane, one in enumerate(lanes):
+        own = met[met["smell"] == one.smell]
+        starts, ends = on_axis(log.observations, own[["start_s", "end_s"]].to_numpy(float)).T
+        # The seam shows a smell that is briefer than a pixel.
+        panel.blocks(starts, ends, lane - 0.3, lane + 0.3, shades[one.smell], one.smell, seam=1.4)
+    page.chart("When each smell was met.", panel)
 
 
 def _where(page: Page, log: FieldLog, shades: dict[str, str]) -> None:
@@ -71,13 +63,11 @@ def _where(page: Page, log: FieldLog, shades: dict[str, str]) -> None:
     met = met.iloc[np.argsort(-met["smell"].map(met["smell"].value_counts()), kind="stable")]
     legend = [Swatch(shades[name], short(name)) for name in met["smell"].unique()[:_MOST_LANES]]
     caption = "Where each smell was met. A map viewer shows smells.geojson over the streets."
-    with page.plot(caption, 9, 4.5, legend) as axes:
-        axes.scatter(passed[:, 0], passed[:, 1], 6, FAINT, linewidths=0, rasterized=True)
-        colours = met["smell"].map(shades).tolist()
-        axes.scatter(met["longitude"], met["latitude"], 45, colours, ec="white", rasterized=True)
-        narrowing = max(math.cos(math.radians(met["latitude"].mean())), 0.05)
-        axes.set_aspect(1 / narrowing, adjustable="datalim")
-        axes.set(xlabel="longitude", ylabel="latitude")
+    places = met[["longitude", "latitude"]].to_numpy(float)
+    panel, colours = geographic(*np.vstack([passed, places]).T), met["smell"].map(shades).tolist()
+    panel.dots(passed[:, 0], passed[:, 1], FAINT, None, size=4)
+    panel.dots(places[:, 0], places[:, 1], colours, met["smell"].tolist(), size=11, edge="white")
+    page.chart(caption, panel, legend=legend)
 
 
 def _unknown(page: Page, log: FieldLog) -> None:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from nidor.pages.charts import draw_scale
+from nidor.pages.colours import PURPLES, shades_of
 from nidor.pages.layout import across_for
 from nidor.pages.page import Page, number
+from nidor.pages.panel import Scale
 from nidor.som import hexagons
 from nidor.survey.plots.series import add_cycles, add_series
 from nidor.survey.pmf.analysis import Apportionment
@@ -37,16 +38,14 @@ def add_sources(page: Page, survey: Survey, factors: Apportionment) -> None:
         '"Found again" is the share of bootstrap refits that gave the same factor; 80% is stable.',
     )
     caption = "Each factor on the map: dark where it is strong. The lines part the air types."
-    with drawing.map_panels(
-        page, caption, air_map, names, across_for(len(names), 4), scales=True
-    ) as panels:
-        for axes, strength in zip(panels, strengths.T, strict=True):
-            top = np.nanquantile(strength, 0.98)
-            hexagons.draw_map(
-                axes, air_map.som.grid_, array=strength, cmap="Purples", clim=(0, top)
-            )
-            draw_scale(axes, "Purples", ["0", number(top / 2), f"{number(top)}+"])
-            drawing.draw_borders(axes, air_map)
+    grid, maps = air_map.som.grid_, []
+    for name, strength in zip(names, strengths.T, strict=True):
+        maps.append(panel := hexagons.map_panel(grid, name))
+        top = np.nanquantile(strength, 0.98)
+        hexagons.draw_cells(panel, grid, shades_of(PURPLES, strength, 0, top), "", strength)
+        drawing.draw_borders(panel, air_map)
+        panel.scale = Scale(PURPLES, ["0", number(top / 2), f"{number(top)}+"])
+    drawing.add_maps(page, caption, maps, across_for(len(names), 4))
     caption = "Each factor's share of each variable. A line holds 90% of the bootstrap refits."
     add_profiles(page, factors, caption, [drawing.FACTOR] * len(names), amounts=False)
     observations = survey.observations

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nidor.pages.colours import ORANGES, SEA
 from nidor.pages.layout import across_for
 from nidor.pages.page import Page, number
 from nidor.som.sizing import FittedMap
@@ -33,9 +34,11 @@ def _planes(page: Page, survey: Survey) -> None:
     )
     across = across_for(len(names), 3 if len(names) < 10 else 4)
     labels = drawing.variable_titles(survey.observations, names, max(across, 3))
-    with drawing.map_panels(page, caption, air_map, labels, across, scales=True) as planes:
-        for axes, values in zip(planes, air_map.codebook.T, strict=False):
-            drawing.draw_plane(axes, air_map, values, "YlGnBu")
+    planes = [
+        drawing.plane(air_map, label, values, SEA, 5 if across < 4 else 3)
+        for label, values in zip(labels, air_map.codebook.T, strict=False)
+    ]
+    drawing.add_maps(page, caption, planes, across)
 
 
 def _structure(page: Page, survey: Survey) -> None:
@@ -48,20 +51,12 @@ def _structure(page: Page, survey: Survey) -> None:
         "air (the U-matrix). Middle: the larger the mark, the more rows land there. Right: dark "
         "cells stand for their rows only loosely. The lines and pale colours are the air types."
     )
-    names = (
-        "Step to the neighbours (s.d.)",
-        "How often it occurs (hits)",
-        "Quantization error (s.d.)",
-    )
-    with drawing.map_panels(page, caption, air_map, names, 3, scales=True) as (
-        ridges,
-        crowd,
-        loose,
-    ):
-        for axes, values in ((ridges, som.u_matrix()), (loose, errors)):
-            drawing.draw_plane(axes, air_map, values, "Oranges")
-            drawing.draw_borders(axes, air_map)
-        drawing.draw_hits(crowd, air_map, survey.hits)
+    ridges = drawing.plane(air_map, "Step to the neighbours (s.d.)", som.u_matrix(), ORANGES)
+    crowd = drawing.hit_map(air_map, "How often it occurs (hits)", survey.hits)
+    loose = drawing.plane(air_map, "Quantization error (s.d.)", errors, ORANGES)
+    for panel in (ridges, loose):
+        drawing.draw_borders(panel, air_map)
+    drawing.add_maps(page, caption, [ridges, crowd, loose], 3)
 
 
 def _fit(page: Page, survey: Survey) -> None:

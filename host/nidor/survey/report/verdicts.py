@@ -5,20 +5,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.dates import date2num
 
 from nidor.core.wording import counted
 from nidor.field import smells
-from nidor.pages import charts
+from nidor.pages.axes import Axis, columns, percent
 from nidor.pages.colours import FAINT, Swatch, colour
 from nidor.pages.page import Page
+from nidor.pages.panel import Panel
 from nidor.survey.field_log import FieldLog
-from nidor.survey.observations import HOUR_S, duration_text
+from nidor.survey.observations import DAY_S, HOUR_S, duration_text
 from nidor.survey.report import drawing
 
 _RESERVED = {"unknown": "#9aa5b1", "fault": drawing.FAILED}
 _MOST_TRIPS = 200
+_DAY_MS = 1000 * DAY_S
 
 
 def add_verdicts(page: Page, log: FieldLog) -> None:
@@ -69,10 +69,6 @@ def verdict_colours(log: FieldLog) -> dict[str, str]:
     return dict(zip(log.names, _colours(log.names), strict=True)) | {smells.FAINT: FAINT}
 
 
-def _stack(axes: Axes, places: np.ndarray, counts: pd.DataFrame) -> None:
-    charts.draw_stacked_bars(axes, places, counts.to_numpy(), _colours(counts))
-
-
 def _legend(counts: pd.DataFrame) -> list[Swatch]:
     return list(map(Swatch, _colours(counts), counts))
 
@@ -83,11 +79,11 @@ def _by_day(page: Page, log: FieldLog) -> None:
         return
     undated = log.outcomes.count() - days.to_numpy().sum()
     caption = f"Verdicts by day ({log.zone})." + f" {undated:,} more have no date." * bool(undated)
-    with page.plot(caption, 9, 2.7, _legend(days)) as axes:
-        places = date2num(days.index)
-        _stack(axes, places, days)
-        axes.set(ylabel="records", xlim=(places[0] - 2, places[-1] + 2))
-        charts.label_dates(axes)
+    places = days.index.tz_localize(None).to_numpy("datetime64[ms]").astype(float)
+    x = Axis("", places[0] - 2 * _DAY_MS, places[-1] + 2 * _DAY_MS, "date")
+    panel = Panel("", x, Axis("records", 0, kind="whole"), height_px=220)
+    panel.stacked_bars(places, days.to_numpy(), _legend(days), 0.85 * _DAY_MS)
+    page.chart(caption, panel, legend=_legend(days))
 
 
 def _by_load(page: Page, log: FieldLog) -> None:
@@ -96,13 +92,13 @@ def _by_load(page: Page, log: FieldLog) -> None:
         page.text("The unit logged no engine load. An OBD adapter on the board would add it.")
         return
     totals = loads.sum(axis=1)
-    with page.plot(
-        "The share of each verdict at each engine load.", 7, 2.7, _legend(loads)
-    ) as axes:
-        _stack(axes, np.arange(len(loads)), 100 * loads.div(totals, axis=0))
-        labels = [f"{band}\n{counted(count, 'record')}" for band, count in totals.items()]
-        axes.set_xticks(range(len(loads)), labels)
-        axes.set(ylabel="% of records", xlabel="engine load")
+    labels = [f"{band}\n{counted(count, 'record')}" for band, count in totals.items()]
+    panel, legend = (
+        Panel("", columns(labels, "engine load"), percent("share of the records")),
+        _legend(loads),
+    )
+    panel.stacked_bars(range(len(loads)), 100 * loads.div(totals, axis=0).to_numpy(), legend)
+    page.chart("The share of each verdict at each engine load.", panel, width_px=750, legend=legend)
 
 
 def _by_trip(page: Page, log: FieldLog) -> None:
@@ -110,15 +106,13 @@ def _by_trip(page: Page, log: FieldLog) -> None:
     numbers, judged = np.arange(len(log.trips))[-len(trips) :] + 1, bool(counts.to_numpy().any())
     caption = "Each trip's length, with its warm-up in orange" + ", and its verdicts" * judged + "."
     legend = _legend(counts) if judged else []
-    with page.panels(caption, 1 + judged, 1, 1.8, legend=legend, sharex=True) as stack:
-        stack[0].bar(numbers, trips["duration_s"] / 60, 0.85, color=FAINT)
-        stack[0].bar(numbers, trips["warm_up_s"] / 60, 0.85, color=colour(2))
-        stack[0].set_ylabel("minutes")
-        stack[-1].set_xlabel("trip")
-        stack[-1].locator_params(axis="x", integer=True, min_n_ticks=1)
-        if judged:
-            _stack(stack[1], numbers, counts)
-            stack[1].set_ylabel("records")
+    x = Axis("trip", numbers[0] - 0.6, numbers[-1] + 0.6, "whole")
+    lasted = Panel("", x, Axis("minutes", 0), height_px=150)
+    lasted.bars(numbers, trips["duration_s"] / 60, FAINT, "length", width=0.85)
+    lasted.bars(numbers, trips["warm_up_s"] / 60, colour(2), "warm-up", width=0.85)
+    said = Panel("", x, Axis("records", 0, kind="whole"), height_px=150)
+    said.stacked_bars(numbers, counts.to_numpy(), _legend(counts))
+    page.stack(caption, lasted, *[said] * judged, legend=legend)
     starts = log.local(trips["start"]).dt.strftime("%Y-%m-%d %H:%M").fillna("unknown")
     lengths = (map(duration_text, trips[name]) for name in ("duration_s", "warm_up_s"))
     rows = zip(numbers, starts, *lengths, *counts.to_numpy().T, strict=True)
