@@ -1,7 +1,7 @@
 """From labelled recordings to a model file, or to the papers' studies."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, Unpack
 
@@ -51,7 +51,7 @@ def train(
         Literal["timed", "ambient", "steady"] | None,
         Help(
             "With a valve, in open air with none, or from levels alone. Default: steady if there "
-            "is no baseline, else as the board runs."
+            "is no baseline, else as the board, or a log's unit, runs."
         ),
     ] = None,
     paper_feature: Annotated[
@@ -97,6 +97,11 @@ def train(
     recipe = Recipe(
         keep, tuple(must_keep), method, seed, suited, paper_feature, origin.scheduled, mode=mode
     )
+    # To name another board than the one that made the recordings could move a sensor.
+    named = board or origin.board or ("YOUR_BOARD" if origin.recorded else suited)
+    logs = [source for source in sources.values() if isinstance(source, FieldStore)]
+    if not (board or mode) and recipe.has_valve and logs and logs[0].lacks_valve:
+        recipe, named = replace(recipe, mode="ambient"), "YOUR_BOARD"
     training = train_on(sources, recipe, old)
     write_text(output, training.model.to_json())
     claim_outdated_report(output, training.model.hash)
@@ -104,8 +109,6 @@ def train(
         from nidor.reports.training.report import write_report  # Matplotlib is slow to import.
 
         write_report(training, page)
-    # To name another board than the one that made the recordings could move a sensor.
-    named = board or origin.board or ("YOUR_BOARD" if origin.recorded else suited)
     steps = [NextStep("flash", output, board=named)] if training.recommended else []
     if steps and origin.recorded and len(training.model.sensors) < len(training.traces.sensors):
         steps.append(NextStep("boards_prune", named, output, output="pruned.toml"))

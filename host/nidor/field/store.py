@@ -103,6 +103,12 @@ class FieldStore:
         serials = ({_serial(file) for file in _segment_files(folder)} for folder in folders)
         return sum(max(held, default=0) - len(held) for held in serials)
 
+    @property
+    def lacks_valve(self) -> bool:
+        """Whether the last trip logged the air between smells, as only such a unit does."""
+        records = self._tables.records
+        return "ambient" in set(records["kind"][records["trip"].isin(records["trip"].tail(1))])
+
     def deployed_model(self) -> Model | None:
         """The model that the unit pulled last was running."""
         digest = self._about.get("deployed")

@@ -31,7 +31,7 @@ def lab_and_model(days):
 def retrain(cli, tmp_path):
     """Train on the lab and a log of `smells`, whose labels are what `told` makes of the truth."""
 
-    def run(smells, *options, days=1, told=list, sources=("lab.csv", "field")):
+    def run(smells, *options, days=1, told=list, sources=("lab.csv", "field"), has_valve=True):
         lab, model = lab_and_model(days)
         write_recording_table(tmp_path / "lab.csv", lab)
         (tmp_path / "old.json").write_text(model.to_json())
@@ -42,8 +42,10 @@ def retrain(cli, tmp_path):
             log.start()
             for index in np.flatnonzero(traces.groups == day):
                 log.cycle(100 + 200 * int(index), 0, traces.levels[index].ravel().tolist())
+        if not has_valve:
+            log.ambient(9000, (30_000,) * len(SENSORS))
         store = log.store(tmp_path / "field")
-        sheet = store.records()[["record"]].assign(label=told(traces.labels))
+        sheet = store.records()[["record"]].head(len(traces)).assign(label=told(traces.labels))
         sheet.to_csv(tmp_path / "labels.csv", index=False)
         assert cli("label", store.path, "--apply", tmp_path / "labels.csv").code == 0
         files = ("--deployed", tmp_path / "old.json", "-o", tmp_path / "new.json", "--no-report")
@@ -69,6 +71,13 @@ def test_a_smell_of_one_drive_counts_and_the_old_ones_are_compared_too(retrain, 
     assert min(each["deployed_right"] for each in known) >= 11
     assert versus["accuracy"] > 0.9 > versus["deployed_accuracy"] > 0.6
     assert (trained["recommended"], trained["suspects"]) == (True, [])
+
+
+@pytest.mark.parametrize("options", [(), ("--board", "esp32-devkit")])
+def test_a_unit_with_no_valve_is_retrained_for_open_air(options, retrain, tmp_path):
+    said = retrain(("alcohol",), *options, has_valve=False).stdout
+    assert f"--board {options[1] if options else 'YOUR_BOARD'}" in said
+    assert bool(load_model(tmp_path / "new.json").trouble_with_no_valve()) == bool(options)
 
 
 def test_diesel_that_was_called_alcohol_is_named_and_the_model_not_advised(retrain, tmp_path):
