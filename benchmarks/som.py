@@ -21,7 +21,7 @@ import pandas as pd
 from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
 
-from benchmarks.harness import Options, Row, run_alone, timed
+from benchmarks.harness import Cells, Options, judged, run_alone, timed
 from nidor import SOM
 from nidor.simulation.survey import simulate_survey
 from nidor.som.grid import HexGrid
@@ -33,13 +33,14 @@ class Peer(NamedTuple):
     option: str  # The --peer that names its interpreter.
     script: str
     speed_up: int
-    hexagonal: bool = False
+    hexagonal: bool = False  # Only then does its topographic error compare.
+    seeds: int = 1  # Its figures are their mean.
 
 
 PEERS = {
     "python-som": Peer("som", "som_in_python.py", 4),
     "fastersom": Peer("som", "som_in_python.py", 2),
-    "R kohonen": Peer("r", "som_in_r.R", 30, hexagonal=True),
+    "R kohonen": Peer("r", "som_in_r.R", 30, hexagonal=True, seeds=3),
 }
 _THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "NUMBA")
 
@@ -49,11 +50,8 @@ class Result(NamedTuple):
     quantization_error: float
     topographic_error: float
 
-    def __str__(self) -> str:
-        return "{:.3f} s, QE {:.3f}, TE {:.1%}".format(*self)
 
-
-def measure(options: Options) -> Iterator[Row]:
+def measure(options: Options) -> Iterator[Cells]:
     simulated = simulate_survey(failure_day=None)
     tables = [("simulated", simulated.table[list(simulated.sensors)][:80_017], (30, 12))]
     if stations := sorted(options.data.glob("beijing/*.csv.gz")):
@@ -61,42 +59,47 @@ def measure(options: Options) -> Iterator[Row]:
         tables.append(("Beijing", pollutants.dropna()[:31_996], (41, 22)))
     for source, table, shape in tables:
         values = ((table - table.mean()) / table.std()).to_numpy(np.float64)
-        for threads in sorted({1, joblib.cpu_count()}):
-            job = "SOM, {:,} x {} ({}) on {} x {}, ".format(*values.shape, source, *shape)
-            job += f"{threads} thread{'s' * (threads > 1)}"
-            yield from _rows(job, values, shape, threads, options)
+        job = "{}, {:,} x {} on {} x {}".format(source, *values.shape, *shape)
+        for index, cells in enumerate(_lines(values, shape, options)):
+            yield {"table": "" if index else job} | cells
 
 
-def _rows(
-    job: str, values: np.ndarray, shape: tuple[int, int], threads: int, options: Options
-) -> Iterator[Row]:
-    def ours(**settings: int) -> Result:
+def _lines(values: np.ndarray, shape: tuple[int, int], options: Options) -> Iterator[Cells]:
+    counts = (1, joblib.cpu_count())
+
+    def ours(threads: int, **settings: float | str) -> Result:
         with threadpool_limits(threads):
             seconds, som = timed(lambda: SOM(shape, **settings).fit(values), repeats=3)
         return _scored(seconds, values, som.codebook_, shape, hexagonal=True)
 
-    nidor = ours()
-    yield Row(f"{job}, ten epochs of every row", str(ours(epochs=EPOCHS, subsample=False)))
+    def line(name: str, results: list[Result], lead: str = "") -> Cells:
+        return {
+            "map": name,
+            "s, one core and all": ", ".join(f"{result.seconds:.2f}" for result in results),
+            "QE": f"{results[0].quantization_error:.3f}",
+            "TE": f"{results[0].topographic_error:.1%}",
+            "nidor's lead": lead,
+        }
+
+    nidor = [ours(threads) for threads in counts]
+    yield line("`nidor.SOM`", nidor)
+    papers = {"neighbourhood": "gaussian", "final_radius": 1}
+    yield line("`nidor survey`", [ours(threads, **papers) for threads in counts])
     for name, peer in PEERS.items():
-        target = f"{peer.speed_up} times, at no worse QE"
-        if peer.option not in options.peers:
-            missing = f"{name}: not measured; pass --peer {peer.option}=PATH"
-            yield Row(job, str(nidor), missing, target=target)
+        if not (program := options.peers.get(peer.option)):
             continue
-        theirs = _theirs(name, options.peers[peer.option], values, shape, threads)
-        ratio = theirs.seconds / nidor.seconds
-        yield Row(
-            job,
-            str(nidor),
-            f"{name} {theirs}" + ("" if peer.hexagonal else " (square grid, 8 neighbours)"),
-            f"{ratio:.1f} times faster",
-            target,
-            ratio >= peer.speed_up and nidor.quantization_error <= theirs.quantization_error,
-        )
+        theirs = []
+        for threads in counts:
+            runs = [_theirs(name, program, values, shape, threads, s) for s in range(peer.seeds)]
+            theirs.append(Result(*np.mean(runs, axis=0)))
+        ratio = min(them.seconds / us.seconds for them, us in zip(theirs, nidor, strict=True))
+        errors = slice(1, 3 if peer.hexagonal else 2)
+        as_good = np.all(np.less_equal(nidor[0][errors], theirs[0][errors]))
+        yield line(name, theirs, judged(f"{ratio:.0f} times", as_good and ratio >= peer.speed_up))
 
 
 def _theirs(
-    name: str, program: Path, values: np.ndarray, shape: tuple[int, int], threads: int
+    name: str, program: Path, values: np.ndarray, shape: tuple[int, int], threads: int, seed: int
 ) -> Result:
     peer = PEERS[name]
     limits = {f"{library}_NUM_THREADS": str(threads) for library in _THREAD_VARIABLES}
@@ -104,7 +107,7 @@ def _theirs(
         source, target = Path(scratch, "values.csv"), Path(scratch, "codebook.csv")
         np.savetxt(source, values, "%.9g", ",")
         command = [program, Path(__file__).parent / "peers" / peer.script, name, source, target]
-        command += map(str, (*shape, EPOCHS, math.ceil(max(shape) / 8), threads))
+        command += map(str, (*shape, EPOCHS, math.ceil(max(shape) / 8), threads, seed))
         seconds = float(subprocess.check_output(command, env=os.environ | limits))
         codebook = np.loadtxt(target, delimiter=",")
     # kohonen shifts the even rows, so its mirror image is nidor's lattice.

@@ -1,6 +1,6 @@
 """Times python-som or fastersom, in their own environment. benchmarks/som.py runs this.
 
-Arguments: PEER DATA.csv CODEBOOK.csv ROWS COLUMNS EPOCHS RADIUS THREADS. Prints the best seconds.
+Arguments: PEER DATA.csv CODEBOOK.csv ROWS COLUMNS EPOCHS RADIUS THREADS SEED. Prints seconds.
 """
 
 import sys
@@ -9,7 +9,7 @@ import timeit
 import numpy as np
 
 peer, source, target = sys.argv[1:4]
-rows, columns, epochs, radius, threads = map(int, sys.argv[4:])
+rows, columns, epochs, radius, threads, seed = map(int, sys.argv[4:])
 values = np.loadtxt(source, delimiter=",")
 
 
@@ -36,7 +36,7 @@ def fastersom():
     torch.set_num_threads(threads)
     # Its schedule reaches sigma_final one epoch after the last, so this makes the last epoch's 1.
     final = radius ** (-1 / (epochs - 1))
-    som = SOM(rows, columns, epochs, radius, final, "sample", random_state=0, device="cpu")
+    som = SOM(rows, columns, epochs, radius, final, "sample", random_state=seed, device="cpu")
     return som.fit(values).weights_
 
 

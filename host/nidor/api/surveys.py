@@ -93,7 +93,7 @@ def survey(
     ] = "auto",
     shape: Annotated[tuple[int, int] | None, Help("Rows and columns of cells.", "30x12")] = None,
     epochs: Annotated[int | None, Help("Default: 10 or more.", min=1, max=10_000)] = None,
-    neighbourhood: Annotated[Literal["gaussian", "bubble"], Help()] = "gaussian",
+    neighbourhood: Annotated[Literal["gaussian", "plateau", "bubble"], Help()] = "gaussian",
     radius: Annotated[float | None, Help("In the first epoch, in cells.")] = None,
     final_radius: Annotated[float, Help("In the last epoch.")] = 1.0,
     method: Annotated[

@@ -20,7 +20,11 @@ from nidor.som.grid import HexGrid, map_shape
 from nidor.som.search import Mapper, nearest_cells, row_terms, threads
 
 MAX_CELLS = 100_000
-NEIGHBOURHOODS = {"gaussian": HexGrid.gaussian_sums, "bubble": HexGrid.bubble_sums}
+NEIGHBOURHOODS = {
+    "plateau": HexGrid.plateau_sums,
+    "gaussian": HexGrid.gaussian_sums,
+    "bubble": HexGrid.bubble_sums,
+}
 _EPOCHS = (20, 200)  # Bounds on Vesanto's number, which is 2 for any large table.
 _ROWS_PER_CELL = 8  # The least that a subsampled epoch reads.
 _CHUNK_ROWS = 1 << 15
@@ -52,7 +56,7 @@ class SOM(TransformerMixin, BaseEstimator):
     shape : (rows, columns). By default, Vesanto's rule for `size`.
     epochs : by default, Vesanto's rule, held between 20 and 200.
     size : "small", "regular" or "big".
-    neighbourhood : "gaussian" or "bubble".
+    neighbourhood : "gaussian", "bubble", or "plateau", which is a Gaussian with a lower tip.
     radius, final_radius : of the neighbourhood in the first and last epoch, in cells. The first
         is by default an eighth of the longer side. A smaller last one fits the rows more closely,
         and keeps their order less well.
@@ -73,9 +77,9 @@ class SOM(TransformerMixin, BaseEstimator):
         epochs: int | None = None,
         *,
         size: str = "regular",
-        neighbourhood: str = "gaussian",
+        neighbourhood: str = "plateau",
         radius: float | None = None,
-        final_radius: float = 0.75,
+        final_radius: float = 0.83,
         standardize: bool = True,
         subsample: bool = True,
     ) -> None:
@@ -232,7 +236,8 @@ class SOM(TransformerMixin, BaseEstimator):
             raise NidorError(f"Cannot train for {self.epochs} epochs.", "Give one epoch or more.")
         if self.neighbourhood not in NEIGHBOURHOODS:
             raise NidorError(
-                f"There is no neighbourhood {self.neighbourhood}.", "Choose gaussian or bubble."
+                f"There is no neighbourhood {self.neighbourhood}.",
+                "Choose plateau, gaussian or bubble.",
             )
         if not all(0 < r < math.inf for r in (self.radius, self.final_radius) if r is not None):
             raise NidorError(

@@ -76,6 +76,11 @@ class HexGrid:
         smooth = weights(self.rows, ROW_PITCH) @ self._on_half_columns(values)
         return (smooth @ weights(2 * self.columns, 0.5))[:, *self.places]
 
+    def plateau_sums(self, values: np.ndarray, radius: float) -> np.ndarray:
+        """A Gaussian with its tip cut off. A cell that follows its own rows less makes fewer
+        kinks in the map, so the rows keep their order better at the same closeness of fit."""
+        return self.gaussian_sums(values, radius) - values / 3
+
     def bubble_sums(self, values: np.ndarray, radius: float) -> np.ndarray:
         """Sum `values` (layers x cells) over the cells within `radius` of each."""
         from scipy.ndimage import correlate

@@ -28,7 +28,7 @@ _MAX_SAMPLE_VALUES = 10_000_000
 @dataclass(frozen=True)
 class Settings:
     # An unfitted map that holds the training settings. The papers end at a radius of 1.
-    som: SOM = field(default_factory=lambda: SOM(final_radius=1.0))
+    som: SOM = field(default_factory=lambda: SOM(neighbourhood="gaussian", final_radius=1.0))
     choose_size: bool = True
     scale: Scale = "auto"
     method: air_types.Method = "kmeans"

@@ -39,6 +39,8 @@ def test_the_grid_agrees_with_plane_geometry(rows, columns, radius):
     values = np.random.default_rng(0).random((2, grid.cells))
     gaussian = np.exp(-(apart**2) / (2 * radius**2))
     assert np.allclose(grid.gaussian_sums(values, radius), values @ gaussian)
+    plateau = gaussian - np.eye(grid.cells) / 3
+    assert np.allclose(grid.plateau_sums(values, radius), values @ plateau)
     assert np.allclose(grid.bubble_sums(values, radius), values @ (apart.round(12) <= radius))
 
 
@@ -47,8 +49,9 @@ def test_an_epoch_is_the_batch_formula(missing):
     values = cloud(400)
     values[np.random.default_rng(1).random(values.shape) < missing] = np.nan
     values = values[~np.isnan(values).all(axis=1)]
-    before = SOM((6, 4), 1, final_radius=2).fit(values)
-    after = SOM((6, 4), 2, radius=2, final_radius=1, subsample=False).fit(values)
+    before = SOM((6, 4), 1, neighbourhood="gaussian", final_radius=2).fit(values)
+    after = SOM((6, 4), 2, neighbourhood="gaussian", radius=2, final_radius=1, subsample=False)
+    after.fit(values)
     winners = np.nansum((before.scaled(values)[:, None] - before.prototypes_) ** 2, 2).argmin(1)
     pull = np.exp(-(cdist(before.grid_.positions, before.grid_.positions[winners]) ** 2) / 2)
     expected = pull @ np.nan_to_num(values) / (pull @ ~np.isnan(values))

@@ -32,7 +32,8 @@ MAP_WIDTH = 8
 def _fit_map(cycles: Cycles, novelty: Novelty) -> Map:
     inputs = compressed(cycles.responses, novelty.curve, cycles.traces.spec.bins)
     points = project(novelty.gates[-1].axes[:MAP_WIDTH], inputs, INPUT_TOP)
-    som = SOM(MAP_SHAPE, epochs=20, final_radius=0.6, standardize=False).fit(points)
+    som = SOM(MAP_SHAPE, 20, neighbourhood="gaussian", final_radius=0.6, standardize=False)
+    som.fit(points)
     codebook = np.rint(som.codebook_).clip(0, INPUT_TOP).astype(int).tolist()
     return Map(source="axes", shape=MAP_SHAPE, codebook=codebook)
 
