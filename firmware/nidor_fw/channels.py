@@ -101,7 +101,9 @@ class Channels:
         # It takes less to stay noisy, or a channel near the limit would fill the log with changes.
         if (8 if self.states[channel] == NOISY else 4) * words[at + _WIDE_TURNS] > ticks:
             return NOISY
+        # It stays stuck until it moves, however calm the others become.
+        suspect = others_hiss or self.states[channel] == STUCK
         # The very first reading is a step from nothing.
-        if others_hiss and words[at + _NOISY] != NO_READING and words[at + _RESTS] + 1 >= ticks:
+        if suspect and words[at + _NOISY] != NO_READING and words[at + _RESTS] + 1 >= ticks:
             return STUCK
         return SOUND

@@ -120,8 +120,8 @@ class Watch:
         all_read = True
         for sensor in range(self._sensors):
             fault = _rail(means[sensor]) or _clipped(lows[sensor]) or _clipped(highs[sensor])
-            was_stuck = self.faults[sensor] == STUCK
-            if self._still_windows[sensor] >= _STUCK_WINDOWS and (most_move or was_stuck):
+            windows, was_stuck = self._still_windows[sensor], self.faults[sensor] == STUCK
+            if (windows and was_stuck) or (windows >= _STUCK_WINDOWS and most_move):
                 fault = fault or STUCK
             self.faults[sensor] = fault or self._unresponsive[sensor]
             if fault:

@@ -9,6 +9,7 @@ import pytest
 from nidor.signal.levels import to_levels
 from nidor.simulation.survey import simulate_survey
 from nidor_fw import log_format, verdict
+from nidor_fw.channels import Channels, count
 from nidor_fw.recorder import Recorder
 from nidor_fw.trace import Trace
 from nidor_fw.watch import WARM_UP_OVERDUE_S, Watch
@@ -111,6 +112,30 @@ def test_a_sensor_that_stands_still_among_moving_ones_is_stuck():
         assert not any(watch.faults)
         watch.see_air(window_of(rows), 60)
     assert list(watch.faults) == [0, verdict.STUCK, 0, 0]
+
+
+def test_a_sensor_that_a_smell_showed_to_be_stuck_stays_so_until_it_moves():
+    watch = Watch(len(REST))
+    watch.faults[1] = verdict.STUCK
+    watch.see_air(window_of([REST] * 60), 60)
+    assert list(watch.faults) == [0, verdict.STUCK, 0, 0]
+    watch.see_air(window_of(noisy(REST)), 60)
+    assert not any(watch.faults)
+
+
+def test_a_stuck_channel_stays_so_when_the_others_fall_quiet():
+    channels, levels = Channels([(1000, 5e6)] * 3), array("H", [30_000] * 3)
+
+    def states(*hisses):
+        for tick in range(64):
+            readings = array("I", [500 + hiss * (0, 1, 0, 1, 2)[tick % 5] for hiss in hisses])
+            count(channels.words, readings, levels, 3)
+        channels.judge(64, readings)
+        return list(channels.states)
+
+    assert states(0, 0, 0) == [0, 0, 0]
+    assert states(0, 1, 1) == states(0, 0, 0) == [verdict.STUCK, 0, 0]
+    assert states(1, 0, 0) == [0, 0, 0]
 
 
 def pumped(watch, response):

@@ -101,6 +101,10 @@ def status(*, port: Port = None) -> StatusResult:
 
     unit = unit_status(port)
     warnings = list(filter(None, (unit["cannot_start"], SPACE_TROUBLES.get(unit.get("space", "")))))
+    if troubles := [f"{name} is {kind}" for name, kind in unit["faults"].items()]:
+        warnings.append(f"{'; '.join(troubles)}. Run `nidor doctor`.")
+    if alarms := [alarm for alarm in unit["alarms"] if alarm != "sensor fault"]:
+        warnings.append(f"The unit's alarms: {', '.join(alarms)}.")
     if unit["app_trouble"]:
         warnings.append(trouble_text(unit["app"], unit["app_trouble"]))
     if unit.get("network") not in (None, "connected", "connecting"):

@@ -32,6 +32,7 @@ def unit_status(port: str | None = None) -> dict[str, Any]:
         "calibrated_for": facts["calibrated_for"],
         "cannot_start": None,
         "network": connection if facts["radio"] else None,
+        **{key: said["health"][key] for key in ("faults", "alarms") if "health" in said},
         **facts["log"],
     }
 
@@ -65,6 +66,8 @@ def _summary(
         "model": manifest.get("model"),
         "app": manifest.get("app"),
         "app_trouble": None,
+        "faults": {},
+        "alarms": [],
         "arch": manifest.get("arch"),
         "wiring": manifest.get("wiring", {}),
         "on_trial": "trial" in state,

@@ -127,7 +127,10 @@ def test_doctor_and_the_running_unit_name_each_channel_alike():
         sim.unplugged.add(0x4A)
         with api.monitor(port=port.name, verdicts=2) as watch:
             list(watch)
+        status = api.status(port=port.name)
         findings = examine(port.name, seconds=2)
+    assert status.unit["faults"] == watch.faults
+    assert "MP135 is shorted" in status.warnings[0]
     named = {f.subject.split(" on ")[0]: f.state for f in findings if f.severity == "fault"}
     assert named == watch.faults
     assert named.items() > (broken | {"TGS2620": "no reply"}).items()
