@@ -135,7 +135,7 @@ def test_a_stuck_channel_stays_so_when_the_others_fall_quiet():
 
     assert states(0, 0, 0) == [0, 0, 0]
     assert states(0, 1, 1) == states(0, 0, 0) == [verdict.STUCK, 0, 0]
-    assert states(1, 0, 0) == [0, 0, 0]
+    assert states(1, 1, 1) == [0, 0, 0]
 
 
 def pumped(watch, response):
