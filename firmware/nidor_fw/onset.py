@@ -52,6 +52,16 @@ def step_ticks(ticks: int, period_us: int) -> int:
     return max(1, ticks // 80, min(ticks // 40, 1_000_000 // period_us))
 
 
+def usual_onset(ways: bytes, ticks: int) -> "Onset":
+    """For a model that has not learned its own, with steps of `ticks`."""
+    return ways, USUAL_RISE * len(ways), USUAL_AGAIN_PCT, USUAL_KEPT_PCT, -_delay(ticks), 0
+
+
+def _delay(ticks: int) -> int:
+    """The spike filter's, in parts of a step."""
+    return LEAD_TICKS // 2 * PARTS // ticks
+
+
 class Ambient:
     """It watches the air, and runs a cycle at each smell."""
 
@@ -120,13 +130,11 @@ class Tracker:
         self._baseline_steps = max(1, min(baseline_ticks // ticks, _MOST_BASELINE_STEPS))
         self._calm_steps = max(SPAN, _CALM_US // period_us // ticks)
         counted = min(sensors, MOST_SENSORS)
-        late = LEAD_TICKS // 2 * PARTS // ticks  # The spike filter's delay.
-        usual = bytes([EITHER] * counted), USUAL_RISE * counted, USUAL_AGAIN_PCT, USUAL_KEPT_PCT
-        settings = onset or usual + (-late, 0)
+        settings = onset or usual_onset(bytes([EITHER] * counted), ticks)
         ways, self._least_rise, self._again_pct, self._kept_pct, self._lag, spare = settings
         self._ways = bytearray(ways)
         # Slow rows rise before their mark. A cut at the mark is clean air until its filter turns.
-        self._shut = late if self._lag > 0 else 0
+        self._shut = _delay(ticks) if self._lag > 0 else 0
         self._last = self._ends[-1] - spare
         widest = max(self._ends[at + 1] - self._ends[at] for at in range(len(ends)))
         before = self._baseline_steps - min(self._lag, 0) // PARTS

@@ -15,16 +15,14 @@ from nidor.signal.stream import Block, feed
 from nidor.signal.timing import choose_timing
 from nidor_fw import onset
 from nidor_fw.cycle import ONSET
-from nidor_fw.despike import LEAD_TICKS
 from nidor_fw.loop import Loop
 from nidor_fw.recorder import Recorder
-from nidor_fw.tables import Onset
 
 _MOVES_AN_EXPOSURE = 12
 
 
-def _usual_onset(ticks: Ticks) -> Onset:
-    """A model-less unit's settings, but knowing which way smells move each sensor.
+def _ways(ticks: Ticks) -> bytes:
+    """Which way smells move each sensor, which a unit with no model does not know.
 
     That is the way of its largest moves, since a sensor responds faster than it recovers. Without
     it, the recovery from a long smell is cut as another.
@@ -33,10 +31,7 @@ def _usual_onset(ticks: Ticks) -> Onset:
     lag = max(1, spec.bin_ends[-1] // _MOVES_AN_EXPOSURE)
     levels = median_of_five(np.concatenate([levels for levels, _ in ticks.blocks()]))[::lag]
     cubes = (np.diff(levels[:, : onset.MOST_SENSORS].astype(float), axis=0) ** 3).sum(axis=0)
-    ways = bytes(np.where(cubes > 0, onset.UP, onset.DOWN).tolist())
-    late = LEAD_TICKS // 2 * onset.PARTS // spec.step_ticks  # The spike filter's delay.
-    shares = onset.USUAL_AGAIN_PCT, onset.USUAL_KEPT_PCT
-    return Onset(ways, onset.USUAL_RISE * len(ways), *shares, -late, 0)
+    return bytes(np.where(cubes > 0, onset.UP, onset.DOWN).tolist())
 
 
 def find_exposures(
@@ -60,7 +55,7 @@ def find_exposures(
     recorder.PERIOD_US, recorder.BASELINE_TICKS = spec.period_us, spec.baseline_ticks
     recorder.BIN_ENDS = spec.bin_ends
     ticks = Ticks(run, lambda rows: to_levels(readings(rows), unit, spec.pedestal), spec)
-    recorder.ONSET = _usual_onset(ticks)  # type: ignore[assignment]
+    recorder.ONSET = onset.usual_onset(_ways(ticks), spec.step_ticks)  # type: ignore[assignment]
     blocks = (Block(levels) for levels, _ in ticks.blocks())
     found, start_s = [], 0.0
     for tick, event, lead_ticks in feed(Loop(recorder, False, recorder), blocks):
