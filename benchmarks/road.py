@@ -4,10 +4,11 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 
-from benchmarks.harness import Options, Row, run_alone
+from benchmarks.harness import Cells, Options, judged, run_alone
 from benchmarks.labelled import Labelled, labelled_sets
 from nidor.data.recording import Dataset
 from nidor.signal.levels import to_levels
@@ -15,7 +16,6 @@ from nidor.signal.readings import resample
 from nidor.signal.scoring import Score, score
 from nidor.signal.stream import stream_verdicts
 from nidor.signal.timing import Mode
-from nidor.signal.traces import Traces
 from nidor.signal.verdicts import verdicts_of
 from nidor.simulation.board.air import ROOM, RecordedAir, Rows, Times
 from nidor.simulation.board.simulated import SimulatedBoard
@@ -32,8 +32,10 @@ from nidor_codegen.model import Model
 RATES_HZ = (1, 2, 5, 10, 50)
 MOST_BEHIND = 0.05
 LEAST_FOUND = 0.95
-SEED = 7  # The settings were chosen on seeds 0 to 3.
-DRIVES = 5
+SEED = 7  # The settings were chosen on other seeds; likewise the drives'.
+DRIVE_SEEDS = range(30, 38)
+BENCHES = ((5, 1), (20, 1), (20, 10))  # Recordings a class, and Hz.
+BOARDS = ("lab-rig", "esp32-devkit")
 STRANGERS = ("solvent", "lpg", "ammonia")
 # In exposures: the ramp from one recording's last row to the next one's first, and the rest there.
 JOINS = {"end to end": (0.0, 0.0), "jump and rest": (0.0, 1.0), "ramp and rest": (0.3, 1.0)}
@@ -107,9 +109,9 @@ def labels_of(model: Model, air: JoinedAir, said: Said) -> list[str]:
     return labels
 
 
-def _joined_rows(data: Labelled) -> Iterator[Row]:
+def _joined(data: Labelled) -> Cells:
     by_name, right = {r.name: r for r in data.dataset.recordings}, Counter[str]()
-    boards = ["lab-rig"] if data.dataset.simulated else ["lab-rig", "esp32-devkit"]
+    boards = BOARDS[:1] if data.dataset.simulated else BOARDS
     for train, test in data.folds(SEED):
         model, held = fit(data.traces.take(train)), data.traces.take(test)
         right["cut"] += sum(held.labels == [verdict.label for verdict in verdicts_of(model, held)])
@@ -118,17 +120,15 @@ def _joined_rows(data: Labelled) -> Iterator[Row]:
             air = JoinedAir(recordings, model.trace.exposure_s, way if way in JOINS else _ON_BOARDS)
             said = on_host(model, air) if way in JOINS else on_board(way, model, air)
             right[way] += sum(held.labels == labels_of(model, air, said))
-    share = {way: count / len(data.y) for way, count in right.items()}
-    for place, ways in (("host", [*JOINS]), *((f"simulated `{name}`", [name]) for name in boards)):
-        worst = min(share[way] for way in ways)
-        yield Row(
-            f"{data.name}, {place}",
-            ", ".join(f"{share[way]:.1%}" for way in ways),
-            f"cut at the mark: {share['cut']:.1%}",
-            f"{100 * (worst - share['cut']):+.1f} points",
-            "within 5 points",
-            bool(share["cut"] - worst <= MOST_BEHIND),
-        )
+    cells = {
+        way: judged(f"{count / len(data.y):.1%}", right["cut"] - count <= MOST_BEHIND * len(data.y))
+        for way, count in right.items()
+    }
+    return {
+        "named rightly, within 5 points": data.name,
+        **{way: cells[way] for way in ("cut", *JOINS)},
+        **{f"`{name}`": cells.get(name, "") for name in BOARDS},
+    }
 
 
 def drive_score(
@@ -139,35 +139,46 @@ def drive_score(
     return score(stream_verdicts(model, levels), drive.plumes, drive.seconds)
 
 
-def _drive_row(traces: Traces, mode: Mode) -> Row:
-    model = fit(traces, Recipe(mode=mode))
-    scores = [drive_score(model, 8, SEED + number) for number in range(DRIVES)]
-    strange = drive_score(model, 8, SEED, STRANGERS)
-    found, right, misnamed, missed, invented = np.sum(
-        [(s.found, s.right, s.misnamed, s.missed, s.invented) for s in scores], axis=0
-    )
-    return Row(
-        f"{DRIVES} drives of 8 h at {model.trace.rate_hz:g} Hz, trained {mode}",
-        f"{found} of {found + missed} plumes found; {invented} invented",
-        result=f"{right} named rightly, {misnamed} wrongly, {found - right - misnamed} unknown; "
-        f"{strange.misnamed} of {strange.found} strangers named",
-        target="95% found; under one an hour",
-        met=all(s.found >= LEAST_FOUND * len(s.smells) and s.invented_per_hour < 1 for s in scores),
-    )
+def _drives(mode: Mode, repeats: int, rate_hz: float) -> Cells:
+    """Each drive has a model of its own, since the luck of a bench outweighs that of a road."""
+    known, strange, alike = [], [], []
+    for seed, untrained in zip(DRIVE_SEEDS, cycle(ENGINE_STATES[:4])):
+        traces = lab_traces(simulate_exhaust(rate_hz=rate_hz, repeats=repeats, seed=seed))[0]
+        model = fit(traces, Recipe(mode=mode))
+        known.append(drive_score(model, 8, seed))
+        strange.append(drive_score(model, 2, seed, STRANGERS))
+        model = fit(traces.take(traces.labels != untrained), Recipe(mode=mode))
+        alike.append(drive_score(model, 2, seed, [untrained]))
+
+    def share(scores: list[Score], count: str) -> str:
+        plumes = sum(len(each.smells) for each in scores)
+        return f"{sum(getattr(each, count) for each in scores) / plumes:.1%}"
+
+    found = all(each.found >= LEAST_FOUND * len(each.smells) for each in known)
+    invented = max(each.invented_per_hour for each in known)
+    return {
+        f"{len(DRIVE_SEEDS)} drives of 8 h, trained": f"{mode}, {repeats} a class, {rate_hz} Hz",
+        "found, 95% on each": judged(share(known, "found"), found),
+        "invented, under 1 an hour": judged(f"{invented:.2g}", invented < 1),
+        "right": share(known, "right"),
+        "wrong": share(known, "misnamed"),
+        "`unknown`": share(known, "withheld"),
+        "strangers named": share(strange, "misnamed"),
+        "untrained loads named": share(alike, "misnamed"),
+    }
 
 
-def measure(options: Options) -> Iterator[Row]:
-    drives = []
+def measure(options: Options) -> Iterator[Cells]:
     for rate_hz in RATES_HZ:
         dataset = simulate_exhaust(rate_hz=rate_hz, repeats=20, seed=SEED)
         traces = lab_traces(dataset)[0]
         y = np.unique(traces.labels, return_inverse=True)[1]
-        yield from _joined_rows(Labelled(f"simulated exhaust at {rate_hz} Hz", dataset, traces, y))
-        drives += [traces] if rate_hz in (1, 10) else []
-    for data in labelled_sets(options.data):
-        if not data.traces.spec.steady:
-            yield from _joined_rows(data)
-    yield from (_drive_row(traces, mode) for mode in ("ambient", "timed") for traces in drives)
+        yield _joined(Labelled(f"simulated exhaust, {rate_hz} Hz", dataset, traces, y))
+    yield from (
+        _joined(data) for data in labelled_sets(options.data) if not data.traces.spec.steady
+    )
+    for mode in ("ambient", "timed"):
+        yield from (_drives(mode, *bench) for bench in BENCHES)
 
 
 if __name__ == "__main__":
