@@ -73,6 +73,11 @@ def test_five_recordings_a_class_keep_the_sensor_that_parts_smells_at_any_streng
     assert score.misnamed == 0
 
 
+def test_five_recordings_a_class_behind_a_valve_take_no_weak_plume_for_another_smell():
+    model = fit(simulate_exhaust(repeats=5, rate_hz=1, seed=2))
+    assert drive_score(model, 8, seed=2).misnamed == 0
+
+
 def test_the_figures_are_those_of_the_boards_mode_and_a_faint_smell_is_missed():
     data = short_exhaust(smells=SMELLS[:2], repeats=10, blanks=10, days=2, sensors=SIX[:3])
     faint = [

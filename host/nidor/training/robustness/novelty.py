@@ -38,6 +38,9 @@ ONSET_JITTER = 0.002  # Of the exposure.
 FAINT_QUANTILE = 0.01
 MOST_LEEWAY_PCT = 300
 STEADY_KNEE = 2  # Of the median response, which leaves the curve nearly straight.
+# Of the median too. A logarithm magnifies the noise of small responses. Many cycles show which
+# those are, but a few can only widen the limit for all.
+FEW_KNEE = 0.25
 _LEAST_KNEE = 8
 _LEAST_LIMIT = 0.1
 # On the board's 12-bit axes, training spans at most this far from the middle, and one standard
@@ -190,7 +193,9 @@ def choose_curve(cycles: Cycles, design: Design) -> Curve:
     usual = float(np.median(np.abs(cycles.changes[~cycles.is_air])))
     if cycles.traces.spec.steady:  # Its reference is only a guess at clean air, so no ratio holds.
         return asinh_curve(max(STEADY_KNEE * usual, _LEAST_KNEE))
-    return asinh_curve(max(design.knee_share * usual, _LEAST_KNEE))
+    recorded = cycles.recorded if isinstance(cycles, WithCopies) else cycles
+    share = FEW_KNEE if (~recorded.is_air).sum() <= FEW_CYCLES else design.knee_share
+    return asinh_curve(max(share * usual, _LEAST_KNEE))
 
 
 def _jittered(cycles: Cycles, jitter_s: float) -> Responses:
