@@ -13,12 +13,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.device import default_model
-from benchmarks.harness import Options, Row, run_alone
+from benchmarks.harness import Cells, Options, judged, run_alone
 from benchmarks.soak import vehicle
+from nidor.device.calibration import store_calibration
 from nidor.device.flash import flash
 from nidor.device.link import Link, event_in
 from nidor.device.network import last_state
 from nidor.simulation.board.simulated import SimulatedBoard
+from nidor.simulation.exhaust import simulate_exhaust
+from nidor.training.robustness.calibration import calibrate
 from nidor_codegen.board import Board, load_board
 from nidor_codegen.bundle import build_bundle
 from tests.support.field import events, store_of
@@ -68,7 +71,7 @@ def _spell(sim: SimulatedBoard, broker: Mosquitto, kind: str, seconds: float) ->
     return printed
 
 
-def week_row(mode: str, days: float = DAYS, seed: int = 0) -> Row:
+def week_row(mode: str, days: float = DAYS, seed: int = 0) -> Cells:
     """What `pull` collects must equal the log, and a subscriber must hear every verdict."""
     dice, outages = random.Random(seed), 1
     model, board, air = vehicle(mode)
@@ -105,15 +108,17 @@ def week_row(mode: str, days: float = DAYS, seed: int = 0) -> Row:
         "a sink failed": not any(event["failing"] for event in events(printed, "parts")),
     }
     failures = [failure for failure, holds in checks.items() if not holds]
-    return Row(
-        job=f"{days:g} days, {mode}, with {outages} outages and {len(sim.resets) - 1} power cuts "
-        "(simulated board, real mosquitto)",
-        nidor=f"{len(pulled[0]):,} of {len(records):,} records; {len(cycles):,} verdicts, "
-        f"and {len(heard) - len(set(heard))} repeats",
-        result="; ".join(failures) or "equal, in order, no late tick",
-        target="the broker's records equal the log's; no late tick",
-        met=not failures,
-    )
+    return {
+        f"{days:g} days, simulated board and real mosquitto": mode,
+        "outages": str(outages),
+        "power cuts": str(len(sim.resets) - 1),
+        "records": f"{len(records):,}",
+        "verdicts": f"{len(cycles):,}",
+        "repeats": str(len(heard) - len(set(heard))),
+        "equal to the log, in order, no late tick": judged(
+            "; ".join(failures) or "yes", not failures
+        ),
+    }
 
 
 def _run_until(link: Link, **facts: object) -> bool:
@@ -128,12 +133,15 @@ def _run_until(link: Link, **facts: object) -> bool:
     return last_state(link) == "connected"
 
 
-def heap_row(board: Board, port: str) -> Row:
+def heap_row(board: Board, port: str, calibrated: bool = False) -> Cells:
     """A verdict is published as it is made, and again from the log, which takes more memory.
 
     With no valve the unit needs a smell for a verdict, so it publishes those that its log holds.
     """
-    flash(default_model(), board, port)
+    model = default_model()
+    flash(model, board, port)
+    references = simulate_exhaust(seed=3, days=1, repeats=3)
+    store_calibration(model, calibrate(model, references) if calibrated else None, port)
     with Link(port) as link:
         connected = _run_until(link, event="verdict" if board.has_valve else "ambient")
         link.run("import os,nidor_fw.log as l\nos.remove(l.home()+'/sent')")
@@ -142,21 +150,23 @@ def heap_row(board: Board, port: str) -> Row:
         link.run("import esp32")
         lowest_bytes = link.evaluate(_LOWEST)
         where = f"{link.device.chip}, MicroPython {link.device.version_text}"
-    valve = "with a valve" if board.has_valve else "and then with none"
-    return Row(
-        job=f"Publishing the default model's verdicts, {valve} ({where})",
-        nidor=f"{lowest_bytes:,} B of IDF heap at its lowest",
-        result="" if connected else "lost its broker",
-        target=f"at least {SPARE_BYTES:,} B",
-        met=connected and lowest_bytes >= SPARE_BYTES,
-    )
+    return {
+        f"publishing the default model's verdicts ({where})": (
+            ("with a valve" if board.has_valve else "with none") + ", calibrated" * calibrated
+        ),
+        f"lowest IDF heap so far (at least {SPARE_BYTES:,} B)": judged(
+            f"{lowest_bytes:,} B" + ("" if connected else "; lost its broker"),
+            connected and lowest_bytes >= SPARE_BYTES,
+        ),
+    }
 
 
-def measure(options: Options) -> Iterator[Row]:
+def measure(options: Options) -> Iterator[Cells]:
     if options.port and "radio" in options.peers:
         board = load_board(options.peers["radio"])
         yield heap_row(board, options.port)
-        yield heap_row(board.model_copy(update={"valve": None}), options.port)
+        for calibrated in (False, True):
+            yield heap_row(board.model_copy(update={"valve": None}), options.port, calibrated)
     yield week_row("timed")
     yield week_row("ambient")
 

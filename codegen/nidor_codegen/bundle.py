@@ -12,7 +12,7 @@ from nidor_codegen.board import Board
 from nidor_codegen.emit.board import board_source
 from nidor_codegen.emit.forest import native_bytes, vote_source
 from nidor_codegen.emit.linking import Groups, linked
-from nidor_codegen.emit.model import model_source
+from nidor_codegen.emit.model import model_module, model_source
 from nidor_codegen.emit.mpy import BYTECODE, compile_source, measure, with_even_tables
 from nidor_codegen.emit.names import with_few_names
 from nidor_codegen.errors import NidorError, Option
@@ -32,6 +32,8 @@ WORKING_HEAP_BYTES = 25_000  # For buffers, the log and the garbage of a cycle: 
 # Two bundles must leave most of the 2 MiB filesystem to the log.
 MAX_FLASH_BYTES = 400_000
 DEFAULT_NATIVE_BUDGET_BYTES = 24_000
+# A unit that would take more leaves seldom-read tables in flash, which slows a verdict.
+CROWDED_HEAP_BYTES = 90_000
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Bundle:
     manifest: dict[str, Any]
     native_bytes: int
     heap_bytes: int  # An estimate for a running unit.
+    model_bytes: int  # Of that.
     largest_function_bytes: int
 
     @property
@@ -80,8 +83,9 @@ def _native_stages(model: Model, arch: str, room_bytes: int) -> list[int]:
 
 
 def _sources(
-    model: Model | None, board: Board | None, viper: bool
-) -> tuple[dict[str, str], Groups]:
+    model: Model | None, board: Board | None, viper: bool, shelve: bool
+) -> tuple[dict[str, str], Groups, list[bytes]]:
+    """The last is the tables that stay in flash."""
     generated = {"nidor_board.py": board_source(board)} if board else {}
     entry_points = ENTRY_POINTS if board else ("nidor_fw.replay",)
     # A model imports only what the nose does.
@@ -95,23 +99,31 @@ def _sources(
         budget = board.native_budget_bytes if board else DEFAULT_NATIVE_BUDGET_BYTES
         taken_bytes = _native_size(_compiled(firmware, chip, groups).values())
         native = _native_stages(model, chip, budget - taken_bytes)
+    shelf: list[bytes] = []
     if model:
-        generated["nidor_model.py"] = model_source(model, viper, native)
-    return firmware | generated, groups
+        generated["nidor_model.py"], shelf = model_module(model, viper, native, shelve)
+    return firmware | generated, groups, shelf
 
 
-def _check_fit(files: dict[str, bytes], board: Board, heap_bytes: int, code_bytes: int) -> None:
-    """`heap_bytes` and `code_bytes`, which is native, are for the whole bundle."""
-    ram_bytes = heap_bytes + code_bytes
-    model_bytes, room_bytes = measure(files["nidor_model.mpy"]).heap_bytes, MAX_MODEL_HEAP_BYTES
+def _calibration_bytes(model: Model, files: dict[str, bytes]) -> int:
+    """The heap that a calibration takes. Any unit may be given one after it is flashed."""
+    sensors = len(model.sensors)
+    words = sensors * (1 + len(model.trace.bin_ends)) * (sensors + 4)
+    return measure(files[f"{PACKAGE}/calibration.mpy"]).heap_bytes + 2 * words
+
+
+def _check_fit(bundle: Bundle, model: Model, board: Board) -> None:
+    model_bytes, room_bytes = bundle.model_bytes, MAX_MODEL_HEAP_BYTES
+    others_bytes = bundle.heap_bytes - model_bytes + _calibration_bytes(model, bundle.files)
     if shared_bytes := SHARED_RAM_BYTES.get(board.chip):
-        room_bytes = min(room_bytes, shared_bytes - WORKING_HEAP_BYTES - (ram_bytes - model_bytes))
+        spare_bytes = shared_bytes - WORKING_HEAP_BYTES - bundle.native_bytes
+        room_bytes = min(room_bytes, spare_bytes - others_bytes)
     if board.wifi and (most_bytes := board.wifi.most_heap_bytes(board)):
-        room_bytes = min(room_bytes, most_bytes - (heap_bytes - model_bytes))
+        room_bytes = min(room_bytes, most_bytes - others_bytes)
     radio = " beside its radio" if board.wifi else ""
     needs = (
         ("model", "RAM", model_bytes, room_bytes),
-        ("bundle", "flash", sum(map(len, files.values())), MAX_FLASH_BYTES),
+        ("bundle", "flash", bundle.flash_bytes, MAX_FLASH_BYTES),
     )
     for what, memory, needed_bytes, spare_bytes in needs:
         if needed_bytes > spare_bytes:
@@ -137,7 +149,27 @@ def build_bundle(
     if model and board:
         board = board.fit(model)
     arch = arch or (board.arch if board else BYTECODE)
-    modules, groups = _sources(model, board, viper=arch != BYTECODE)
+    bundle = _built(model, board, arch, app, shelve=False)
+    if model and board:
+        if arch != BYTECODE and bundle.heap_bytes > CROWDED_HEAP_BYTES:
+            bundle = _built(model, board, arch, app, shelve=True)
+        try:
+            _check_fit(bundle, model, board)
+        except NidorError:
+            if board.chip not in SHARED_RAM_BYTES or not board.native_budget_bytes:
+                raise
+            # There a forest's native code comes out of the heap, and a table takes a fifth of it.
+            as_tables = board.model_copy(update={"native_budget_bytes": 0})
+            return build_bundle(model, as_tables, arch, app)
+    if board and board.wifi:
+        return replace(bundle, heap_bytes=bundle.heap_bytes + board.wifi.ram_bytes)
+    return bundle
+
+
+def _built(
+    model: Model | None, board: Board | None, arch: str, app: apps.App | None, shelve: bool
+) -> Bundle:
+    modules, groups, shelf = _sources(model, board, arch != BYTECODE, shelve)
     if board:
         modules = resident.with_spent(modules, groups)
     sources = linked(modules, groups)
@@ -148,7 +180,8 @@ def build_bundle(
     footprints = [measure(content) for content in files.values()]
     functions = [size for footprint in footprints for size in footprint.native_functions]
     if model and board:
-        tables = files[model_copy.TABLES] = with_even_tables(files[model_copy.TABLES])
+        tables = with_even_tables(files[model_copy.TABLES])
+        files[model_copy.TABLES] = tables = tables + bytes(len(tables) % 2) + b"".join(shelf)
         files[model_copy.REST] = model_copy.rest_of(model.to_json(), tables)
     if app:
         files[apps.COPY] = _gzipped(app.source)
@@ -169,19 +202,10 @@ def build_bundle(
     # Buffers and objects are left out, and about make up for what is shared or freed.
     idle = resident.idle(sources, groups, model, board, bool(app)) if board else set()
     pairs = zip(sources, footprints, strict=True)
-    heap_bytes = sum(footprint.heap_bytes for path, footprint in pairs if path not in idle)
-    if model and board:
-        try:
-            _check_fit(files, board, heap_bytes, sum(functions))
-        except NidorError:
-            if board.chip not in SHARED_RAM_BYTES or not board.native_budget_bytes:
-                raise
-            # There a forest's native code comes out of the heap, and a table takes a fifth of it.
-            as_tables = board.model_copy(update={"native_budget_bytes": 0})
-            return build_bundle(model, as_tables, arch, app)
-    if board and board.wifi:
-        heap_bytes += board.wifi.ram_bytes
-    return Bundle(sources, files, manifest, sum(functions), heap_bytes, max(functions, default=0))
+    held = {path: footprint.heap_bytes for path, footprint in pairs if path not in idle}
+    model_bytes = held.pop("nidor_model.py", 0) + max(map(len, shelf), default=0)
+    heap_bytes, largest_bytes = sum(held.values()) + model_bytes, max(functions, default=0)
+    return Bundle(sources, files, manifest, sum(functions), heap_bytes, model_bytes, largest_bytes)
 
 
 def as_source(bundle: Bundle) -> Bundle:

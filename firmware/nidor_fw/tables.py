@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 # 16-bit words. They are bytes to a native firmware, so only viper code may index or count them.
+# Only LIMITS is an array there too.
 if TYPE_CHECKING:
     Words: TypeAlias = array[int]
 else:

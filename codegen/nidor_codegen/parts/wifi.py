@@ -11,9 +11,9 @@ MAX_SSID_BYTES = 32
 # MicroPython grows its heap by doubling, or else by all that the chip has left, which starves the
 # radio. On these chips the heap's second piece is therefore made as large as the radio can allow.
 _TIGHT_CHIPS = ("esp32", "esp32c3")
-_SECOND_PIECE_BYTES = 31 * 2048  # One of the IDF's sizes, so that it fits again after a soft reset.
+_SECOND_PIECE_BYTES = 29 * 2048  # One of the IDF's sizes, so that it fits again after a soft reset.
 _PIECE_OVERHEAD_BYTES = 2048
-_MOST_HEAP_BYTES = 108_000  # As a bundle estimates it. In the emulator, 110,300 starved the radio.
+_MOST_HEAP_BYTES = 104_000  # As a bundle estimates it. In the emulator, 110,300 starved the radio.
 
 
 def _ssid(name: str) -> str:

@@ -54,7 +54,7 @@ def test_build_counts_the_radio_and_only_a_board_that_asks_carries_it(tmp_path):
     assert load_board(tmp_path / "copy.toml") == board
     with_radio = build_bundle(exhaust_model(), board)
     without = build_bundle(exhaust_model(), load_board("esp32-devkit"))
-    assert with_radio.ram_bytes > without.ram_bytes + 50_000
+    assert with_radio.heap_bytes > without.heap_bytes + 50_000
     assert not any("import network" in source for source in without.sources.values())
     calls = (".bind(", ".listen(", ".accept(", "getaddrinfo")
     assert not any(call in source for source in with_radio.sources.values() for call in calls)

@@ -198,8 +198,8 @@ def test_a_unit_whose_cable_is_pulled_restarts_by_itself_and_can_be_flashed_agai
 
 def sabotaged(monkeypatch, path, change):
     def spoiled(*arguments, **options):
-        sources, groups = gather(*arguments, **options)
-        return sources | {path: change(sources[path])}, groups
+        sources, *rest = gather(*arguments, **options)
+        return sources | {path: change(sources[path])}, *rest
 
     gather = bundles._sources
     monkeypatch.setattr(bundles, "_sources", spoiled)
