@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.resources import files
 
+from nidor_codegen.emit.edits import walk
 from nidor_codegen.emit.fields import with_indices
 from nidor_codegen.emit.pointers import as_addresses, as_indices
 
@@ -69,7 +70,7 @@ def _edits(lines: list[str], viper: bool) -> Iterator[tuple[ast.stmt | ast.expr,
                 yield statement, _import_lines(statement)
             case ast.If(ast.Name("TYPE_CHECKING")) | ast.Assign([ast.Name("TYPE_CHECKING")]):
                 yield statement, []
-    for node in ast.walk(tree):
+    for node in walk(tree):
         if isinstance(node, ast.FunctionDef):
             yield from as_addresses(node) if viper else as_indices(node)
             emitters = [d for d in node.decorator_list if ast.unparse(d) == _EMITTER]
@@ -94,7 +95,7 @@ def board_text(path: str, viper: bool = True) -> str:
 def imports(source: str, in_functions: bool = True) -> list[str]:
     """Each module or name that `source` imports, in full."""
     modules, tree = [], ast.parse(source)
-    for node in ast.walk(tree) if in_functions else tree.body:
+    for node in walk(tree) if in_functions else tree.body:
         if isinstance(node, ast.Import):
             modules += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module:

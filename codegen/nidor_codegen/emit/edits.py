@@ -9,6 +9,20 @@ from collections.abc import Iterable
 Replacement = tuple[ast.expr | ast.arg | ast.Global, str]
 
 
+def walk(root: ast.AST) -> list[ast.AST]:
+    """As ast.walk, which took most of a build's time, but with no `ctx` nodes."""
+    nodes = [root]
+    for node in nodes:
+        if type(node) is not ast.Name:
+            for field in node._fields:
+                value = getattr(node, field, None)
+                if type(value) is list:
+                    nodes += [item for item in value if isinstance(item, ast.AST)]
+                elif field != "ctx" and isinstance(value, ast.AST):
+                    nodes.append(value)
+    return nodes
+
+
 def name_of(node: ast.FunctionDef | ast.ClassDef | ast.arg) -> ast.Name:
     """The place of the name that a definition gives."""
     keyword = {ast.FunctionDef: "def ", ast.ClassDef: "class ", ast.arg: ""}[type(node)]

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from nidor_codegen.emit.edits import Replacement, replaced
+from nidor_codegen.emit.edits import Replacement, replaced, walk
 from nidor_fw import tables
 
 # By the name of its variable. On a board `Tables` is a module, which keeps its names.
@@ -15,7 +15,7 @@ _FIELDS: dict[str, tuple[str, ...]] = {
 
 
 def _reads(tree: ast.Module) -> Iterator[Replacement]:
-    for node in ast.walk(tree):
+    for node in walk(tree):
         if isinstance(node, ast.Attribute):
             owner = ast.unparse(node.value)
             if owner in _FIELDS:

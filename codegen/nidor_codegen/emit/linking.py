@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from graphlib import TopologicalSorter
 
-from nidor_codegen.emit.edits import Replacement, name_of, replaced
+from nidor_codegen.emit.edits import Replacement, name_of, replaced, walk
 from nidor_codegen.firmware import module_name, module_path
 
 # MicroPython finds a built-in only after a search of all the globals, unless it is one of them.
@@ -51,14 +51,14 @@ def _bound(statement: ast.stmt, module: str) -> dict[str, Meaning]:
             return {name: ("", repr(value))}
         case ast.FunctionDef(name) | ast.ClassDef(name):
             return {name: (module, name)}
-    names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
+    names = (node for node in walk(statement) if isinstance(node, ast.Name))
     return {name.id: (module, name.id) for name in names if isinstance(name.ctx, ast.Store)}
 
 
 @cache
 def _parsed(module: str, source: str) -> _Module:
     tree = ast.parse(source)
-    nodes = list(ast.walk(tree))
+    nodes = walk(tree)
     return _Module(
         tree,
         {statement: _bound(statement, module) for statement in tree.body},
@@ -94,7 +94,7 @@ def _namespace(members: Mapping[str, _Module], numbered: set[Meaning]) -> dict[s
 
 def _renamed(tree: ast.Module, names: Mapping[str, str]) -> Iterator[Replacement]:
     """A local of the same name is renamed too, which changes nothing."""
-    for node in ast.walk(tree) if names else ():
+    for node in walk(tree) if names else ():
         match node:
             case ast.Name(name) if name in names:
                 yield node, names[name]

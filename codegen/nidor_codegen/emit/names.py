@@ -8,12 +8,12 @@ import ast
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from nidor_codegen.emit.edits import Replacement, name_of, replaced
+from nidor_codegen.emit.edits import Replacement, name_of, replaced, walk
 from nidor_codegen.firmware import board_text, module_path
 
 
 def _renamed(scope: Sequence[ast.AST], names: dict[str, str]) -> Iterator[Replacement]:
-    for node in (inner for outer in scope for inner in ast.walk(outer)):
+    for node in (inner for outer in scope for inner in walk(outer)):
         match node:
             case ast.Name(name) if name in names:
                 yield node, names[name]
@@ -53,7 +53,7 @@ def _attributes(module: ast.Module, name: str) -> list[str]:
                 return _attributes(ast.parse(board_text(path)), name) if path else []
             case ast.ClassDef() if statement.name == name:
                 found = [a for b in statement.bases for a in _attributes(module, ast.unparse(b))]
-                for node in ast.walk(statement):
+                for node in walk(statement):
                     match node:
                         case ast.Attribute(ast.Name("self"), key, ast.Store()) if key[0] == "_":
                             found.append(key)
@@ -65,7 +65,7 @@ def _attributes(module: ast.Module, name: str) -> list[str]:
 
 def _numbered_attributes(module: ast.Module, owner: ast.ClassDef) -> Iterator[Replacement]:
     attributes = _attributes(module, owner.name)
-    for node in ast.walk(owner):
+    for node in walk(owner):
         match node:
             case ast.Attribute(ast.Name("self"), name) if name in attributes:
                 yield node, f"self._{attributes.index(name)}"

@@ -4,11 +4,13 @@ import ast
 from collections.abc import Iterator
 from textwrap import indent
 
+from nidor_codegen.emit.edits import walk
+
 Edit = tuple[ast.stmt, list[str]]
 
 
 def _skips(function: ast.FunctionDef) -> Iterator[tuple[ast.Assign, str, str, str]]:
-    for node in ast.walk(function):
+    for node in walk(function):
         match node:
             case ast.Assign([ast.Name(name)], ast.Call(ast.Name("skip"), [ast.Name(start), count])):
                 yield node, name, start, ast.unparse(count)

@@ -75,7 +75,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:
         # What is imported lasts as long as the program, yet the collector would walk it again and
         # again while it loads, and once more at the end.
-        gc.set_threshold(20_000)
+        gc.set_threshold(20_000, 50)
         atexit.register(gc.freeze)
         arguments = sys.argv[1:]
     arguments = list(arguments)
