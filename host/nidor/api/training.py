@@ -106,7 +106,7 @@ def train(
     write_text(output, training.model.to_json())
     claim_outdated_report(output, training.model.hash)
     if page:
-        from nidor.reports.training.report import write_report  # Matplotlib is slow to import.
+        from nidor.reports.training.report import write_report
 
         write_report(training, page)
     steps = [NextStep("flash", output, board=named)] if training.recommended else []

@@ -15,7 +15,7 @@ FONT_PX, LINE_PX = 12, 14
 _LETTER_PX = 7.2
 _MARGIN = 0.04
 _CUT_WIDTH = "1.5%"
-_CUT_STYLE = {"color": "#fff", "opacity": 1, "borderColor": "#7b8794", "borderType": "solid"}
+_CUT_STYLE = {"color": "#fff", "opacity": 1, "borderColor": "#7b8794", "borderType": [3, 2]}
 _LINE, _GRID = {"color": "#7b8794"}, {"color": "#e9ecef"}
 _TEXT = {"color": INK, "fontSize": FONT_PX, "lineHeight": LINE_PX}
 _TYPES = {"log": "log", "date": "time", "clock": "time"}
@@ -80,7 +80,7 @@ class Axis:
         return [f"{end:,.{decimals}f}{self.unit}" for end in (low, high)]
 
     def options(self, upright: bool, length_px: float) -> Options:
-        (low, high), steps = self.limits, max(1.5, min(length_px / (32 if upright else 55), 8))
+        (low, high), steps = self.limits, max(1.5, min(length_px / (28 if upright else 55), 8))
         ticks: Options = {"show": self.ticks != {}}
         labels: Options = {
             "show": self.labelled,
@@ -102,7 +102,7 @@ class Axis:
             options |= {"splitNumber": max(2, int((high - low) / step)), "maxInterval": step}
         if self.cuts:
             options["breaks"] = [{"start": a, "end": b, "gap": _CUT_WIDTH} for a, b in self.cuts]
-            area = {"zigzagAmplitude": 1.5, "expandOnClick": False, "itemStyle": _CUT_STYLE}
+            area = {"zigzagAmplitude": 0, "expandOnClick": False, "itemStyle": _CUT_STYLE}
             options |= {"breakArea": area, "breakLabelLayout": {"moveOverlap": False}}
         return options | {
             "show": self.shown,

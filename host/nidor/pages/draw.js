@@ -58,7 +58,7 @@ function renderShapes(series, api) {
 const probe = Object.assign(document.createElement("canvas").getContext("2d"), { lineWidth: 3 });
 let pointer;
 
-function tooltip(all, [xAxis], yAxes, hits) {
+function tooltip(chart, all, [xAxis], yAxes, hits) {
   const box = document.createElement("div"), lines = new Set();
   for (const { seriesIndex, dataIndex } of [hits].flat()) {
     const series = all[seriesIndex], shapes = series.drawn, yAxis = yAxes[series.yAxisIndex ?? 0];
@@ -66,7 +66,9 @@ function tooltip(all, [xAxis], yAxes, hits) {
     const under = test => shapes.outlines.findLastIndex(path => probe[test](new Path2D(path), ...pointer));
     let i = shapes ? under("isPointInPath") : dataIndex;
     if (shapes && (i < 0 || !series.filled)) i = under("isPointInStroke");
-    if (i < 0) continue;
+    // ECharts gives the nearest edge of a step, which may be its end.
+    if (series.step && chart.convertFromPixel({ xAxisIndex: 0 }, pointer[0]) < series.x[i]) i--;
+    if (i < 0 || (series.step && !series.values[i])) continue;
     if (!shapes && !xAxis.ticks && xAxis.show) lines.add(spell(xAxis, series.x[i]));
     if (series.stamp && xAxis.type == "time") lines.add(spell(xAxis, series.x[2 * i]));
     const value = series.values ? series.values[i] : shapes || yAxis.ticks || !yAxis.show ? null : series.y[i];
@@ -103,10 +105,12 @@ function draw(echarts, element, options) {
     tooltip: {
       trigger: options.series.some(series => series.type == "line" && series.names) ? "axis" : "item",
       axisPointer: { axis: "x" },
-      formatter: hits => tooltip(options.series, xAxes, yAxes, hits),
+      formatter: hits => tooltip(chart, options.series, xAxes, yAxes, hits),
       textStyle: { fontSize: 12 },
       padding: [3, 7],
       appendTo: "main",
+      position: ([x, y], _, box) =>
+        [element.getBoundingClientRect().left + x < innerWidth / 2 ? x + 14 : x - 14 - box.offsetWidth, y + 14],
       transitionDuration: 0,
     },
   });

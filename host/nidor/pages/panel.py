@@ -259,7 +259,7 @@ class Panel:
     def margins_px(self) -> dict[str, int]:
         if not (self.x.shown or self.y.shown):
             return _BARE_MARGINS_PX
-        overhang = 40 if self.x.cuts else 24 if self.x.kind == "date" else 14  # Of an end label.
+        overhang = 40 if self.x.cuts else 24 if self.x.kind == "date" else 10  # Of an end label.
         right = self.right.room_px(True) if self.right else overhang
         left, bottom = max(self.y.room_px(True), overhang), self.x.room_px(False)
         return {"left": left, "right": right, "top": 8, "bottom": bottom}
@@ -308,10 +308,10 @@ class Dial(Panel):
         halo = {"fontSize": FONT_PX - 2, "backgroundColor": "#ffffffa0", "showMinLabel": False}
         radius["axisLabel"] |= {**halo, "margin": 0, "align": "center", "verticalAlign": "middle"}
         radius |= {"axisLine": {"show": False}, "axisTick": {"show": False}}
-        angle["axisTick"]["show"] = False
+        angle["axisTick"]["show"], angle["axisLabel"]["margin"] = False, 3
         series = [mark.series(self.x, self.y) | {"clip": False} for mark in self.marks]
         return {
-            "polar": {"radius": "78%"},
+            "polar": {"radius": "76%"},
             "radiusAxis": [radius],
             "angleAxis": [angle | {"startAngle": 135}],
             "series": [one | {"coordinateSystem": "polar"} for one in series],

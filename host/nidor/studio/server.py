@@ -60,7 +60,7 @@ def _serve(studio: Studio, listener: socket.socket, keys: tuple[str, str], tempo
     # Uploads pass through temporary files, and NiceGUI reads its storage as it is imported.
     tempfile.tempdir = os.environ["NICEGUI_STORAGE_PATH"] = str(temporary)
     os.environ.pop("NICEGUI_REDIS_URL", None)
-    os.environ["MATPLOTLIB"] = "false"  # Or NiceGUI imports it at once.
+    os.environ["MATPLOTLIB"] = "false"  # Or NiceGUI imports it, if it is installed.
 
     import uvicorn
 

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from nidor.pages import script
 from nidor.pages.axes import Axis, rows
-from nidor.pages.colours import Swatch
+from nidor.pages.colours import Swatch, swatches
 from nidor.pages.labels import short_names
 from nidor.pages.page import Page, number
 from nidor.pages.panel import Panel
@@ -31,8 +31,8 @@ def awkward_page():
     bars.text(500, range(6), AWKWARD)
     page.chart(AWKWARD[4], bars)
     stack = [Panel(name, height_px=60) for name in AWKWARD[:2]]
-    for panel in stack:
-        panel.line([0, 500, 1000], [1, 2.5, 3], "red", AWKWARD[0])
+    stack[0].line([0, 500, 1000], [1, 2.5, 3], "red", AWKWARD[0])
+    stack[1].layers([0, 600, 1000], np.array([[7], [9]]), swatches(AWKWARD[:1]))
     page.stack("", *stack)
     return page
 
@@ -48,6 +48,8 @@ def test_a_page_draws_offline_on_a_tablet_and_users_text_stays_text(tmp_path):
         bars, upper, lower = page.locator(".chart").all()
         bars.hover(position={"x": 300, "y": 25})
         expect(page.get_by_text("<b>bold</b>, {a|{c}}: 1,000")).to_be_visible()
+        lower.hover()  # In the first step, but nearer to where the second starts.
+        expect(page.get_by_text("<b>bold</b>: 7")).to_be_visible()
         upper.hover()
         expect(page.get_by_text("<b>bold</b>: 2.5")).to_be_visible()
 

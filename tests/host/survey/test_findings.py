@@ -109,6 +109,14 @@ def test_long_pauses_are_cut_from_the_time_axis_and_short_ones_are_not():
     assert len(observations.campaigns_s) == 1
 
 
+def test_a_long_series_is_drawn_with_few_points_and_its_peak():
+    observations = hourly(4000)
+    values = np.zeros(len(observations))
+    values[54_321] = 7
+    *_, most = envelope(observations, observations.sites[0], observations.seconds, values)
+    assert (len(most), most.max()) == (pytest.approx(700, abs=1), 7)
+
+
 def test_the_bulk_of_skewed_air_is_called_the_lowest():
     centroids = np.array([[-0.2, -0.15], [0.1, 0.2], [3, 0.1]])
     assert describe(centroids, ["H2S", "SO2"]) == [

@@ -25,7 +25,7 @@ def time_axis(observations: Observations, elapsed: str = "hours") -> Axis:
     cuts = ends.ravel()[1:-1].reshape(-1, 2).tolist()
     margin = 0 if cuts else _MARGIN * np.ptp(ends)  # With cuts, the start is labelled.
     words = [observations.zone_name if observations.dated else elapsed]
-    words += ["long pauses are cut out at the zigzags"] * bool(cuts)
+    words += ["long pauses are cut out between dashed lines"] * bool(cuts)
     name, low, high = "; ".join(filter(None, words)), ends[0, 0] - margin, ends[-1, 1] + margin
     return Axis(name, low, high, "date" if observations.dated else "linear", cuts=cuts)
 

@@ -115,7 +115,8 @@ def _polar_plot(grid: PolarGrid, values: np.ndarray, from_zero: bool) -> Dial:
         low, high = min(means.min(), quartiles[0]), max(means.max(), quartiles[1])
     inner, outer = (ring + np.array([[0], [1]])) * grid.top_m_s / RINGS
     first, last = (spoke + np.array([[-0.5], [0.5]])) * 360 / SPOKES
-    dial.blocks(inner, outer, first, last, shades_of(HEAT, means, low, high), "", means, seam=0.7)
+    shades = shades_of(HEAT, means, low, high)
+    dial.blocks(inner, outer, first, last, shades, "mean", means, seam=0.7)
     label = "{:.0%}".format if values.dtype == bool else number
     dial.scale = Scale(HEAT, [label(tick) for tick in np.linspace(low, high, 3)])
     return dial
