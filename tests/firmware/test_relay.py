@@ -96,6 +96,34 @@ def test_a_fault_a_reset_and_a_host_each_bring_the_safe_state(active_low):
         assert levels == [active_low, not active_low]
 
 
+def test_with_no_valve_sensors_that_fail_in_a_smell_bring_the_safe_state():
+    air = RecordedAir(exhaust_air())
+    air.present("gasoline")
+    relays = {"flap": Relay(pin=18, when="gasoline", hold_s=3600)}
+    with installed_unit(air=air, relays=relays, valve=None) as sim:
+        sim.run_for(200)
+        sim.held_to_sample = True
+        sim.run_for(45)
+        sim.sensor_faults[SIX[0]] = "saturated"
+        sim.run_for(120)
+        assert sim.outputs[FLAP]
+        sim.sensor_faults.update(dict.fromkeys(SIX, "open"))
+        sim.run_for(120)
+        assert not sim.outputs[FLAP]
+
+
+def test_a_monitor_that_comes_late_is_told_how_each_relay_stands(cli):
+    relays = {
+        "flap": Relay(pin=18, when="gasoline"),
+        "fan": Relay(pin=19, when="gasoline", safe="on"),
+    }
+    with installed_unit(relays=relays) as sim:
+        sim.run_for(10)
+        with serve(sim, 100) as port:
+            lines = cli("monitor", "--port", port.name, "--stream", "--seconds", 1).stdout
+    assert {e["name"]: e["on"] for e in events(lines, "relay")} == {"flap": False, "fan": True}
+
+
 def test_a_recorder_keeps_the_safe_state():
     relays = {"flap": Relay(pin=18, when="gasoline", safe="on")}
     with installed_unit(model=False, relays=relays, valve=None) as sim:
@@ -207,6 +235,17 @@ def test_a_rule_that_the_model_cannot_serve_is_refused(read, cli, tmp_path, rule
     assert "[relays.fan]" in refusal.error
 
 
+def test_a_name_is_found_as_it_was_typed_in_the_data(read):
+    """The readers of tables keep neither a superscript nor how an accent was keyed."""
+    model = exhaust_model()
+    first, *others = model.targets
+    targets = (first.model_copy(update={"name": "CO \u03bcg/m3"}), *others)
+    model = model.replace(targets=targets, classes=(*model.classes[:-1], "caf\u00e9"))
+    board = read('pin = 18\nwhen = "cafe\u0301 "\namount = "CO \u00b5g/m\u00b3"\nabove = 250')
+    relay = board.fit(model).relays["fan"]
+    assert (relay.when, relay.amount) == (("caf\u00e9",), "CO \u03bcg/m3")
+
+
 @pytest.mark.parametrize(
     ("rule", "message"),
     [
@@ -233,6 +272,8 @@ def test_a_relay_that_could_not_work_is_refused(read, rule, message):
 
 
 def test_a_relay_needs_a_name(read):
+    with pytest.raises(NidorError, match=r"\[relays.My-fan\] has a name .* a to z"):
+        read('pin = 18\nwhen = "tea"', heading="[relays.My-fan]")
     with pytest.raises(NidorError, match=r"such as \[relays.flap\]"):
         read('pin = 18\nwhen = ["tea"]', heading="[relays]")
 

@@ -77,9 +77,10 @@ class Board(BoardWithParts):
 
         `wired` is the wiring of the bundle that the unit runs now: its sensors keep their sockets.
         """
-        for name, part in self.parts.items():
-            if misfit := part.misfit(model):
-                raise misfit.at(f"{name} of {self.name}")
+        relays = {name: relay.spelled_as_in(model) for name, relay in self.relays.items()}
+        for name, relay in relays.items():
+            if misfit := relay.misfit(model):
+                raise misfit.at(f"[relays.{name}] of {self.name}")
         channels = seat_sensors(self, model.sensors, wired or {})
         used = {channel.converter for channel in channels}
         hosts = {part.inside for part in self.optional_parts.values()}
@@ -89,7 +90,8 @@ class Board(BoardWithParts):
             for name, part in self.converters.items()
             if name in used or part.kind in hosts or isinstance(part, SpiPart)
         }
-        fitted = self.model_copy(update={"channels": channels, "converters": converters})
+        parts = {"channels": channels, "converters": converters, "relays": relays}
+        fitted = self.model_copy(update=parts)
         check_signal(fitted, model.trace.signal)
         schedule.check_rate(fitted, model.trace.period_us)
         return fitted

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 MAX_FILE_BYTES = 64 * 1024  # Twenty times the largest stock board.
 _MAX_PROBLEMS = 8
+_PASSWORD_KEY = r"(?i)(pass\w*|(?<![a-z])(?:psk|pwd?|key|token|secret)\b)"
 
 
 def read_board(path: Path, schema: "type[Board]") -> "Board":
@@ -72,7 +73,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
 
 def _without_password(text: str) -> str:
     """One has no place in a board file, but may have been typed there, alone or in an address."""
-    return re.sub(r"(?i)(pass\w*\W).*", r"\1...", re.sub(r":(?!//).*@", ":...@", text))
+    return re.sub(rf"{_PASSWORD_KEY}(\W).*", r"\1\2...", re.sub(r":(?!//).*@", ":...@", text))
 
 
 def _with_shared_circuit(document: Mapping[str, Any]) -> dict[str, Any]:
@@ -126,6 +127,9 @@ def _problems(error: ValidationError, document: Mapping[str, Any]) -> Iterator[N
                 yield NidorError(f"There are more than {most} {key}.", "Remove some.")
             case "model_type" | "dict_type" if item["loc"][0] == "relays":
                 yield NidorError("Give each relay a section with a name, such as [relays.flap].")
+            case "string_pattern_mismatch" if key == "its name":
+                rule = "Use up to 16 of a to z, 0 to 9 and _, with a letter first."
+                yield NidorError(f"{place} has a name that a unit cannot take.", rule)
             case "tuple_type" if key == "when":
                 yield NidorError(f'{place}: when should be a list of names, such as ["coffee"].')
             case "tuple_type" if key == "channels":
@@ -170,7 +174,7 @@ def _suggestion(key: str) -> str:
         return set(section.model_fields).union(*map(keys, section.__subclasses__()))
 
     known = keys(Section) | {"circuit"}
-    if "pass" in key.lower():
+    if re.search(_PASSWORD_KEY, key):
         return "Remove it: nidor flash asks, or reads NIDOR_WIFI_PASSWORD and NIDOR_MQTT_PASSWORD."
     if key in known:
         return "It belongs under another heading, or above the first."

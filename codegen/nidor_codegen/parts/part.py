@@ -68,10 +68,6 @@ class Part(Section):
         """What would not work, or would do damage, though each key is valid."""
         return None
 
-    def misfit(self, model: "Model") -> NidorError | None:
-        """What its keys ask of a model, and this one lacks."""
-        return None
-
     def preamble(self, board: "BareBoard") -> Iterable[str]:
         """MicroPython that must run before the firmware is loaded."""
         return ()

@@ -1,7 +1,8 @@
 """A relay, or anything else that one pin switches, and the rule that switches it."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated, Literal
+import unicodedata
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field
 
@@ -23,6 +24,20 @@ _Names = Annotated[
     tuple[Name, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
 ]
 _Limit = Annotated[Number, Field(ge=-_LARGEST_AMOUNT, le=_LARGEST_AMOUNT)]
+
+
+def _names_in(model: "Model") -> dict[str, None]:
+    return dict.fromkeys(model.classes + (model.map.air_types if model.map else ()))
+
+
+def _spelling(typed: str, names: Collection[str]) -> str:
+    """A name that only looks the same: reading a table turns m³ into m3, for one."""
+
+    def look(name: str) -> list[str]:
+        return unicodedata.normalize("NFKC", name).split()
+
+    alike = [name for name in names if look(name) == look(typed)]
+    return alike[0] if len(alike) == 1 else typed
 
 
 class Relay(Switch):
@@ -63,8 +78,14 @@ class Relay(Switch):
             )
         return None
 
+    def spelled_as_in(self, model: "Model") -> Self:
+        when = tuple(_spelling(name, _names_in(model)) for name in self.when)
+        target = self.amount and _spelling(self.amount, [each.name for each in model.targets])
+        return self.model_copy(update={"when": when, "amount": target})
+
     def misfit(self, model: "Model") -> NidorError | None:
-        names = dict.fromkeys(model.classes + (model.map.air_types if model.map else ()))
+        """What the rule asks of a model, and this one lacks."""
+        names = _names_in(model)
         if missing := [name for name in self.when if name not in names]:
             return NidorError(
                 f"the model has no {'class' if model.classes else 'air type'} called "

@@ -50,8 +50,8 @@ class Console(Sink):
                 line["estimates"] = event["amounts"]
                 line["bounds"] = event["bounds"]
             text = json.dumps(dict(line, event=kind))
-            if kind in "health parts app network":
-                self.standing[kind] = text
+            if kind in "health parts app network relay":
+                self.standing[kind + event.get("name", "")] = text
             self.say(text)
 
     def tick(self) -> None:

@@ -48,7 +48,7 @@ class Relay(Sink):
             self._tell()
         elif kind == "ambient" and event["air_type"]:
             self._judge(event["air_type"], event)
-        elif kind == "ambient" and not event["smelling"]:
+        elif kind == "ambient" and (not event["smelling"] or _is_blind(event["levels"])):
             # With no valve, no verdict says that the air is clean. Nor does one say that the unit
             # has lost its sense of smell, so silence counts only while all is well.
             if any(alarm not in ("recalibrate", "not logging") for alarm in event["alarms"]):
@@ -89,6 +89,11 @@ class Relay(Sink):
     def _set(self, on: bool) -> None:
         self._switch.set(on != self._safe)
         self._on, self._holding = on, False
+
+
+def _is_blind(levels: "list[int]") -> bool:
+    """A sensor that misread has no level. One or two may be lost to a strong smell."""
+    return 2 * levels.count(0) >= len(levels)
 
 
 def _holds(rule: "Rule", label: str, event: "Event") -> "bool | None":

@@ -38,6 +38,10 @@ def board_file(folder, text=RADIO, stock="esp32-devkit"):
         (RADIO.replace("127.0.0.1", "mqtt://me:hunter2@depot"), "only a name or an IPv4 address"),
         (RADIO + 'password = "hunter2"', "NIDOR_MQTT_PASSWORD"),
         (RADIO + "password = hunter2", "not valid TOML"),
+        (RADIO + 'psk = "hunter2"', "NIDOR_WIFI_PASSWORD"),
+        (RADIO + "wifi_key: hunter2", "not valid TOML"),
+        (RADIO + 'pwd = "\\hunter2"', "not valid TOML"),
+        (RADIO + 'user = {name = "me", token = "hunter2"}', "user"),
         (RADIO + 'position = "no"', "position"),
     ],
 )
