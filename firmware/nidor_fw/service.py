@@ -102,6 +102,7 @@ def describe(unit: "Unit", standing: "list[str]", with_log: bool) -> None:
         "rig": (model.SENSORS, model.SIGNAL, model.PEDESTAL, model.PERIOD_US),
         "purges": bool(unit.loop.has_valve and model.BASELINE_TICKS),
         "events": standing,
+        "app": "nidor_app" in sys.modules,
     }
     if with_log:
         log, failing = unit.log.state()

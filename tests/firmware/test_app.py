@@ -168,7 +168,7 @@ def break_the_exposure(sim, statement):
 import sys, time
 sys.path.insert(0, "/nidor/a")
 from nidor_fw.trace import Trace
-def broken(self, levels):
+def broken(self, levels, add=Trace.add):
     {statement}
 Trace.add = broken
 """

@@ -9,9 +9,12 @@ import pytest
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from nidor.signal.verdicts import Verdict
+from nidor_codegen.app import App
+from nidor_codegen.bundle import build_bundle
 from nidor_codegen.parts import Gps
 from nidor_codegen.parts.home_assistant import UNIT_MARK, discovery
 from nidor_fw.drivers.resolver import address_in
+from tests.firmware.test_app import break_the_exposure
 from tests.host.training import test_steady as steady
 from tests.support.field import (
     LogWriter,
@@ -252,6 +255,28 @@ def test_a_full_unit_frees_only_what_the_broker_has_all_of(broker, sections, wor
         assert "/log/000002.log" in sim.files()
 
 
+def test_a_software_error_is_a_problem_and_ends_the_present_verdict(broker):
+    with installed_unit(**broker.sections()) as sim:
+        break_the_exposure(
+            sim,
+            f"assert time.ticks_ms() < {1000 * (WARM_UP_S + CYCLE_S)}; return add(self, levels)",
+        )
+        sim.run_for(WARM_UP_S + CYCLE_S + 10)
+    states = list(map(json.loads, broker.messages("state")))
+    at = [state["failing"] for state in states].index(["software"])
+    assert states[at - 1]["label"]
+    assert states[at - 1]["bounds"] is not None
+    assert (states[at]["label"], states[at]["ready"]) == (None, False)
+
+
+def test_what_an_app_does_to_its_verdict_stays_with_it(broker):
+    app = App("mine.py", "def on_verdict(v): v['amounts'].clear(); v['alarms'].append(print)")
+    with installed_unit(**broker.sections()) as sim:
+        sim.install(build_bundle(exhaust_model(), sim.board, sim.interpreter.arch, app))
+        assert troubles(sim.run_for(WARM_UP_S + 50)) == [None]
+    assert len(broker.verdicts[0]["amounts"]) == len(exhaust_model().targets)
+
+
 def test_names_stay_text_in_home_assistants_templates():
     model = exhaust_model()
     names = ["'}}{{ 7*7 }}\\", "items", f"NO₂ {UNIT_MARK}\n🙂"]
@@ -259,7 +284,8 @@ def test_names_stay_text_in_home_assistants_templates():
     state = {
         "label": "{{ 1 }}",
         "confidence": 0.876,
-        "amounts": dict(zip(names, (1, 2, None), strict=True)),
+        "amounts": dict(zip(names, (0, None, None), strict=True)),
+        "bounds": {"items": {"at_least": 2}},
     }
     state |= {"ready": True, "alarms": [], "failing": [], "faults": {}, "log": "ok"}
     values = []
@@ -268,7 +294,7 @@ def test_names_stay_text_in_home_assistants_templates():
         template = ImmutableSandboxedEnvironment().from_string(config["value_template"])
         values.append(template.render(value_json=state))
         assert UNIT not in config["name"]
-    assert values == ["{{ 1 }}", "88.0", "1", "2", "None", "ON", "OFF"]
+    assert values == ["{{ 1 }}", "88.0", "0", "2", "None", "ON", "OFF"]
 
 
 def test_an_address_is_found_behind_an_alias():

@@ -1,6 +1,7 @@
 """The messages by which Home Assistant finds a unit's entities. Each reads the topic `state`."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 from zlib import crc32
@@ -49,7 +50,12 @@ def _entities(model: "Model | None") -> Iterator[Entity]:
         air_type = "value_json.air_type" + ("" if model.classes else " or value_json.label")
         yield "sensor", "air_type", "Air type", air_type, {}
     for target in model.targets if model else ():
-        amount = f"(value_json.amounts or {{}}).get({_literal(target.name)})"
+        # Past its range an amount rests at its bound, or the strongest smell would trigger nothing.
+        value, bound = (
+            f"(value_json.{key} or {{}}).get({_literal(target.name)})"
+            for key in ("amounts", "bounds")
+        )
+        amount = f"({bound} or {{0: {value}}}).values() | first"
         key = f"amount_{crc32(target.name.encode()):08x}"
         yield "sensor", key, target.name, amount, measurement
     diagnostic = {"entity_category": "diagnostic"}
@@ -68,9 +74,7 @@ def _on_if(condition: str) -> str:
 
 def _literal(text: str) -> str:
     """As a Jinja string, in which no letter of the user's can end it or begin a statement."""
-    return (
-        "'" + "".join(c if c.isascii() and c.isalnum() else f"\\U{ord(c):08x}" for c in text) + "'"
-    )
+    return "'" + re.sub(r"(?a)\W", lambda letter: f"\\U{ord(letter[0]):08x}", text) + "'"
 
 
 def _printable(text: str) -> str:

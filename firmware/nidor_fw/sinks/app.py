@@ -67,8 +67,10 @@ class App(Sink):
     def _queue(self, name: str, event: "Event") -> None:
         if hasattr(self._program, name):
             facts = {key: event[key] for key in event if key not in ("event", "log")}
+            # The program may change what it is given, so it shares nothing with another sink.
+            facts["alarms"] = list(event["alarms"])
             if name == "on_verdict":
-                facts["features"] = self.events.features()
+                facts.update(self.events.judgement(), features=self.events.features())
                 facts["recording"] = "" if event["number"] is None else str(event["number"])
             self._calls.append((name, facts))
 

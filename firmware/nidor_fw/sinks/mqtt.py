@@ -55,6 +55,8 @@ class Mqtt(Sink):
             self._unlogged = not event["logged"]
         elif kind == "ambient" and not event["smelling"]:
             self._forget_old_verdict()
+        elif kind == "error":  # The unit now waits to restart, for up to ten minutes.
+            outbox.present, state["ready"], state["failing"] = None, False, ["software"]
         state["ready"] = state["ready"] or kind == "ready"
         state["log"] = event["log"]["space"] if "log" in event else "failing"
         for key in ("air_type", "alarms") if "number" in event else ("faults", "alarms", "failing"):
@@ -145,6 +147,6 @@ class Mqtt(Sink):
         verdict: Any = self._outbox.present or {}
         if verdict and self._mode == "steady":  # Its amounts move between its verdicts.
             verdict = self.events.judgement()
-        for key in ("label", "confidence", "amounts"):
+        for key in ("label", "confidence", "amounts", "bounds"):
             self._state[key] = verdict.get(key)
         yield from self._broker.publish("state", json.dumps(self._state))

@@ -15,7 +15,7 @@ from nidor.device.link import LOADER_RUNS, Link, event_in
 from nidor.device.listener import START_S, Listener, split_frame
 from nidor.device.neighbours import start_obstacle
 from nidor.signal.levels import UNIT_OF
-from nidor_codegen.layout import LOADER_STARTS
+from nidor_codegen.layout import LOADER_STARTS, MAIN
 from nidor_fw.bench_frames import (
     DESCRIBE,
     EVENT,
@@ -86,7 +86,8 @@ class Monitor(History):
         self.period_s: float = period_us / 1e6
         self.model: str | None = facts["manifest"]["model"]
         self.classes: list[str] = facts["manifest"].get("classes", [])
-        self.app: str | None = facts["manifest"].get("app")
+        own_main = MAIN.lstrip("/") if facts.get("app") else None
+        self.app: str | None = facts["manifest"].get("app") or own_main
         self.app_trouble: Event | None = None
         self.phase = "starting"
         self.verdicts: list[Event] = []

@@ -10,7 +10,7 @@ _ADVICE = {
     "flash again.",
     "unknown host": "Check host in the board file, or give the broker's IP address.",
     "no broker": "Check host and port in the board file, and that the broker runs, listens on the "
-    "network and speaks MQTT 5.",
+    "network and speaks MQTT 5 without TLS. To a unit, localhost is itself.",
     "login refused": "Check user in the board file, and flash again with the broker's password.",
     "message refused": "Let this user publish under nidor/ on the broker.",
 }

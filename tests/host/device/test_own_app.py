@@ -226,11 +226,13 @@ def test_an_app_that_cannot_be_read_back_is_not_dropped_unasked(cli, unit, tmp_p
 
 def test_a_main_py_that_imports_the_loader_is_kept_and_contained(cli, unit):
     sim = unit()
-    main = "from nidor_loader import run\ndef show(verdict):\n  verdict['lable']\nrun(show)\n"
+    main = "from nidor_loader import run\ndef show(v):\n  print(1); v['lable']\nrun(show)\n"
     sim.write_files({layout.MAIN: main})
     (trouble,) = events(sim.run_for(WARM_UP_S + CYCLE_S), "app")
     assert "KeyError at line 3" in trouble["text"]
     with serve(sim, speed=100) as port:
+        watched = cli("monitor", "--port", port.name, "--verdicts", 2)
+        assert "Your app says: 1" in watched.stdout
         assert "In main.py, on_verdict raised" in cli("status", "--port", port.name).stderr
         flashed = cli("flash", "--board", "esp32-devkit", "--port", port.name, "--json").json
     assert not any("main.py" in warning for warning in flashed["warnings"])
