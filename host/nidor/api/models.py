@@ -157,6 +157,8 @@ def _export_library(path: Path, folder: Path, calibration: File | None) -> Libra
 
     model = load_model(path)
     line, warnings = line_for(model, calibration)
+    if trouble := model.trouble_with_no_valve():
+        warnings = [*warnings, f"Set VALVE_PIN in the example sketch. With no valve, {trouble}"]
     files = write_library(model, folder, line, paths(path, calibration))
     unit, period_us = READING_UNITS[model.trace.signal], model.trace.period_us
     about = model.hash, model.labels, model.sensors, unit, period_us

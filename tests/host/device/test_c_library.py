@@ -141,7 +141,9 @@ def test_the_commands_export_and_predict(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("CC", "no-such-compiler")
     assert "no C compiler called no-such" in cli("predict", model, table, "--on", "c").error
 
-    written = cli("export", model, "--library", tmp_path / "nose", "--json").json
+    exported = cli("export", model, "--library", tmp_path / "nose", "--json")
+    assert "Set VALVE_PIN" in exported.stderr
+    written = exported.json
     assert written["sensors"] == list(SIX)
     assert all((tmp_path / "nose" / name).is_file() for name in written["files"])
     assert json.loads((tmp_path / "nose" / "library.json").read_text())["headers"] == "nidor.h"
@@ -180,10 +182,12 @@ ARDUINO = """
 #include <cstdio>
 #include <cstdlib>
 #include <iostream>
-const int A0 = 14;
+const int A0 = 14, LOW = 0, HIGH = 1, OUTPUT = 1;
 static uint32_t now_us = 0xFFFFFFFF - 60000000;  // It wraps in the warm-up.
 uint32_t micros() { return now_us += 1000; }
 void delay(uint32_t) { exit(1); }
+void pinMode(int, int) {}
+void digitalWrite(int, int on) { std::cout << (on ? "open " : "shut ") << now_us / 1000 << "|"; }
 int READER(int pin) {
     int count;
     if (!(PIN_IS_ANALOG)) exit(1);
@@ -233,6 +237,13 @@ def test_the_sketch_judges_a_smell_whatever_the_names(tmp_path, core, floor, top
     assert lines[:4] == ["Warming up.", "Warming up.", "Ready.", "Something smells."]
     assert label == HOSTILE[exhaust_model().classes.index("gasoline")]
     assert label in (line.partition(", ")[0] for line in lines)
+
+    c_chips.run(tmp_path, *build.split(), *core, "-DVALVE_PIN=7")
+    lines = c_chips.run(tmp_path, "sh", "-c", "cat counts counts | ./sketch").split("|")
+    moves = [int(line[5:]) / 1000 for line in lines if line.startswith(("open ", "shut "))]
+    open_s, shut_s = np.diff(moves[:3])
+    assert open_s == pytest.approx(model.trace.exposure_s, abs=0.5)
+    assert shut_s >= model.trace.purge_s + model.trace.baseline_s
 
 
 FACTS = """
