@@ -19,7 +19,7 @@ from nidor.signal.timing import Mode
 from nidor.signal.verdicts import verdicts_of
 from nidor.simulation.board.air import ROOM, RecordedAir, Rows, Times
 from nidor.simulation.board.simulated import SimulatedBoard
-from nidor.simulation.drive import Drive
+from nidor.simulation.drive import HAZARDS, Drive
 from nidor.simulation.exhaust import simulate_exhaust
 from nidor.simulation.gases import ENGINE_STATES
 from nidor.training.preparation import lab_traces
@@ -132,9 +132,13 @@ def _joined(data: Labelled) -> Cells:
 
 
 def drive_score(
-    model: Model, hours: float, seed: int, smells: Sequence[str] = ENGINE_STATES
+    model: Model,
+    hours: float,
+    seed: int,
+    smells: Sequence[str] = ENGINE_STATES,
+    hazards: Sequence[str] = HAZARDS,
 ) -> Score:
-    drive = Drive(hours, smells=smells, sensors=model.sensors, seed=seed)
+    drive = Drive(hours, smells=smells, sensors=model.sensors, hazards=hazards, seed=seed)
     levels = (to_levels(ohms, "ohms") for _, ohms in drive.blocks(model.trace.rate_hz))
     return score(stream_verdicts(model, levels), drive.plumes, drive.seconds)
 

@@ -11,20 +11,25 @@ from nidor.core.arrays import Flags, Integers
 from nidor.data.importer.marks import is_clean_air
 from nidor.signal.ambient import airs_of, cut
 from nidor.signal.features import stage_votes
+from nidor.signal.levels import TOP_LEVEL
 from nidor.signal.responses import responses_of
 from nidor.signal.traces import Traces
 from nidor.signal.verdicts import Verdict, verdicts_of, withheld
+from nidor.training.dilution import diluted
 from nidor.training.folds import Fold
 from nidor.training.forest import grow_forest
 from nidor.training.inputs import MAX_READ_SENSORS
 from nidor.training.learner import Learner
 from nidor.training.methods import learn, whole_model
 from nidor.training.recipe import Recipe
+from nidor.training.robustness.cycles import Cycles
 from nidor_codegen.model import Model
 from nidor_codegen.model.stage import Stage
+from nidor_fw.responses import ZERO
+from nidor_fw.trace import EXTREME
 
 MISSED = ""  # The best class of a smell that was not found. No class has this name.
-_AMBIENT_SAMPLE = 16  # Of a fold. The firmware's code is slow here, and this figure is an aside.
+_SAMPLE = 16  # Of a fold. The firmware's code is slow here, and such figures are asides.
 _CONTROL_TREES = 50
 _CONTROL_LEAVES = 200  # At most, so that a control on thousands of recordings stays quick.
 
@@ -64,6 +69,7 @@ class FoldResult:
     # How many of the fold's recordings were right, by the number of sensors and of bins.
     right_by_sensors: dict[int, int] = field(default_factory=dict)
     right_by_bins: dict[int, int] = field(default_factory=dict)
+    diluted: Sequence[tuple[str, str]] = ()  # The truth and the label of `at_other_strengths`.
 
 
 def try_fold(traces: Traces, recipe: Recipe, fold: Fold) -> FoldResult:
@@ -87,11 +93,29 @@ def try_fold(traces: Traces, recipe: Recipe, fold: Fold) -> FoldResult:
     right[keep, bins] = int((test.labels == [verdict.best for verdict in verdicts]).sum())
     by_sensors = {count: n for (count, filled), n in right.items() if filled == bins}
     by_bins = {filled: n for (count, filled), n in right.items() if count == keep}
-    most = _AMBIENT_SAMPLE if recipe.has_valve else len(test)
-    sample = np.sort(np.random.default_rng(recipe.seed).permutation(len(test))[:most])
+    most = _SAMPLE if recipe.has_valve else len(test)
+    shuffled = np.random.default_rng(recipe.seed).permutation(len(test))
+    sample = np.sort(shuffled[:most])
     found = with_no_valve(model, test.take(sample), [verdicts[cycle] for cycle in sample])
     ambient = dict(zip(sample.tolist(), found, strict=True))
-    return FoldResult(verdicts, ambient, model.sensors, by_sensors, by_bins)
+    copies = at_other_strengths(model, traces, fold[1][shuffled])
+    return FoldResult(verdicts, ambient, model.sensors, by_sensors, by_bins, copies)
+
+
+def at_other_strengths(model: Model, traces: Traces, rows: Integers) -> list[tuple[str, str]]:
+    """The truth and the label of diluted copies of `rows`, if the recordings lack such a range."""
+    traces = traces.of_sensors(model.sensors)
+    responses, y = responses_of(traces), np.unique(traces.labels, return_inverse=True)[1]
+    smells = ~Cycles(traces, responses, y).is_air
+    rows = rows[smells[rows]]
+    if traces.spec.steady or not len(rows) or not (copies := diluted(responses, y, smells)):
+        return []
+    rows = np.resize(rows, _SAMPLE)
+    test, turns = traces.take(rows), np.arange(_SAMPLE) * len(copies) // _SAMPLE
+    baselines = test.levels[:, :, :EXTREME]
+    levels = np.dstack([baselines, np.array(copies)[turns, rows] - ZERO + baselines])
+    test = replace(test, levels=levels.clip(0, TOP_LEVEL).astype(np.uint16))
+    return list(zip(test.labels.tolist(), (v.label for v in verdicts_of(model, test)), strict=True))
 
 
 def with_no_valve(model: Model, test: Traces, timed: list[Verdict]) -> list[Verdict]:

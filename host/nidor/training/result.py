@@ -20,7 +20,7 @@ from nidor.training.inputs import Examples, Inputs
 from nidor.training.recipe import Recipe
 from nidor.training.suspects import Suspect
 from nidor_codegen.board.catalogue import find_sensor_type
-from nidor_codegen.model import Model
+from nidor_codegen.model import RESERVED_LABELS, Model
 
 
 @dataclass(frozen=True)
@@ -150,6 +150,15 @@ class TrainingResult:
         return "ambient", float(np.clip(self.label_accuracy + np.mean(gains), 0, 1))
 
     @property
+    def other_strengths(self) -> tuple[float, float] | None:
+        """Of diluted copies of held-out smells, the shares named rightly and wrongly. A bench
+        gives one strength, so this is nearer to what a unit does in open air."""
+        pairs = [pair for result in self.fold_results for pair in result.diluted]
+        right = sum(label == truth for truth, label in pairs)
+        wrong = sum(label not in (truth, *RESERVED_LABELS) for truth, label in pairs)
+        return (right / len(pairs), wrong / len(pairs)) if pairs else None
+
+    @property
     def missed_share(self) -> float:
         """Of held-out recordings, the smells that a unit with no valve would not find."""
         found = (verdict for result in self.fold_results for verdict in result.ambient.values())
@@ -243,6 +252,8 @@ class TrainingResult:
             "label_accuracy_by_mode": dict(
                 filter(None, [(self.mode, self.label_accuracy), self.other_mode])
             ),
+            "other_strengths": self.other_strengths
+            and dict(zip(("right", "wrong"), self.other_strengths, strict=True)),
             "missed_share": self.missed_share,
             "wrong_share": self.wrong_share,
             "mean_confidence": float(self.confidences.mean()),

@@ -92,6 +92,16 @@ def test_the_figures_are_those_of_the_boards_mode_and_a_faint_smell_is_missed():
     assert result.confusion.sum() == 25
 
 
+@pytest.mark.parametrize("mode", ["timed", "ambient"])
+def test_training_foretells_the_share_of_plumes_that_are_named(mode):
+    bench = simulate_exhaust(smells=SMELLS, sensors=SIX, repeats=6, days=3, rate_hz=1)
+    result = train(bench, Recipe(mode=mode))
+    road = drive_score(result.model, 8, 0, SMELLS, hazards=["strength", "gusts"])
+    foretold = result.summary()["other_strengths"]["right"]
+    assert foretold == pytest.approx(road.right / road.found, abs=0.15)
+    assert (foretold > 0.8) == (mode == "ambient")
+
+
 def test_traces_alone_teach_where_a_smell_starts():
     traces = lab_traces(short_exhaust(repeats=8, sensors=SIX))[0]
     whole, bare = fit(traces).onset, fit(replace(traces, airs=None)).onset

@@ -42,16 +42,20 @@ def _show_scores(trained: TrainResult) -> None:
         f"{result.wrong_share:.1%} get a wrong class, {result.withheld_share:.1%} unknown or fault"
     )
     early = f"after a median of {result.early_seconds:.3g} s of {model.trace.exposure_s:.3g} s"
-    other_modes = []
+    elsewhere = []
     if result.other_mode:
         missed = f"{result.missed_share:.1%} are too faint to find with no valve"
         name = "with a valve" if result.mode == "ambient" else "with no valve"
-        other_modes = [(name, result.other_mode[1], f"the verdict; {missed}")]
+        elsewhere = [(name, result.other_mode[1], f"the verdict; {missed}")]
+    if result.other_strengths:
+        right, wrong = result.other_strengths
+        note = f"the verdict on weaker and stronger copies; {wrong:.1%} get a wrong class"
+        elsewhere.append(("other strengths", right, note))
     rows = [
         ("groups held out", score.value, f"the best class; {interval}"),
         ("the verdict", result.label_accuracy, others),
         *([("early verdict", result.early_accuracy, early)] if len(model.stages) > 1 else []),
-        *other_modes,
+        *elsewhere,
         ("shuffled", result.shuffled_accuracy, "as papers report it; usually too high"),
     ]
     controls = {"baseline alone": result.baseline_only, "humidity alone": result.humidity_only}

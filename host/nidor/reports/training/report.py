@@ -113,6 +113,8 @@ def _bars(result: TrainingResult) -> Iterator[Bar]:
     if result.other_mode:
         name = "with a valve" if result.mode == "ambient" else "with no valve"
         yield Bar(f"Verdict {name}", result.other_mode[1], PALE)
+    if result.other_strengths:
+        yield Bar("Verdict at other strengths", result.other_strengths[0], PALE)
     yield Bar("Shuffled", result.shuffled_accuracy, PALE)
     controls = {"Baseline alone": result.baseline_only, "Humidity alone": result.humidity_only}
     yield from (Bar(name, score.value, GREY, score) for name, score in controls.items() if score)
