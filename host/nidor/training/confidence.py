@@ -40,14 +40,11 @@ class HeldOutVotes:
     def wrong(self) -> Flags:
         return self.votes.argmax(axis=1) != self.y
 
-    def least_votes(self, recorded: int) -> int:
-        """The fewest at which the copies, after so many recorded cycles, are named wrongly hardly
-        more often than those. Diluted, smells that differ mostly in strength split the vote."""
-        copies = self.leading[recorded:]
-        if not len(copies):
-            return 0
-        errors = np.bincount(copies, self.wrong[recorded:], self.votes[0].sum() + 1)
-        bearable = (self.wrong[:recorded].mean() + _MORE_ERRORS) * len(copies)
+    def least_votes(self, undiluted: "HeldOutVotes") -> int:
+        """The fewest at which cycles are named wrongly hardly more often than by forests that knew
+        their strength. Diluted, smells that differ mostly in strength split the vote."""
+        errors = np.bincount(self.leading, self.wrong, self.votes[0].sum() + 1)
+        bearable = (undiluted.wrong.mean() + _MORE_ERRORS) * len(self.y)
         return min(int((np.cumsum(errors[::-1]) > bearable).sum()), len(errors) - 1)
 
     def odds(self) -> tuple[int, ...]:

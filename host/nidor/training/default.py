@@ -52,7 +52,10 @@ class DefaultLearner(Learner):
         votes = np.zeros(shape, np.int64)
         votes[:, held] = final.votes.reshape(len(votes), len(held), -1)
         self.held_out_votes = votes.reshape(-1, len(self.classes))
-        self.least_votes = final.least_votes(len(held))
+        if self.examples.diluted:
+            self.least_votes = final.least_votes(
+                self._held_out(self._undiluted(self.keep, spec.bins))
+            )
         misnamed = final.wrong & (final.leading >= self.least_votes)
         stages = [self._grown(inputs).stored(final.odds())]
         trees, leaves = forest_size(self.recipe.design, len(self.classes))
@@ -71,8 +74,11 @@ class DefaultLearner(Learner):
 
     def trial_stage(self, count: int, bins: int) -> Stage:
         # A trial is judged on recordings alone, and copies would only slow it.
+        return self._grown(self._undiluted(count, bins)).stored()
+
+    def _undiluted(self, count: int, bins: int) -> Inputs:
         examples = replace(self.examples, diluted=()).of_sensors(self.sensors(count))
-        return self._grown(Inputs(examples, bins, self.recipe.design)).stored()
+        return Inputs(examples, bins, self.recipe.design)
 
     def _inputs(self, count: int, bins: int) -> Inputs:
         return Inputs(self.examples.of_sensors(self.sensors(count)), bins, self.recipe.design)

@@ -14,8 +14,9 @@ from nidor_fw.responses import TOP, ZERO
 from nidor_fw.trace import LEVELS_PER_OCTAVE
 
 _WEAKEST, _STRONGEST = 1 / 4, 2
-POWER = 0.45  # Datasheets of tin oxide sensors give 0.2 to 0.65.
-_POWER_SCATTER = 0.15  # Each sensor of each copy draws its own.
+# Among the lowest in datasheets, since the copies lie between this law and none. Each sensor of
+# each copy draws its own.
+_POWER, _POWER_SCATTER = 0.3, 0.15
 _ENOUGH_SCATTER = 0.3  # Of the logarithm of a class's sizes. Such a class shows its own way.
 _GUST_SCATTER = 0.15  # Of the logarithm of a bin's concentration.
 _ENOUGH_COPIES = 40  # Of a class. Fewer leave gaps between strengths, and hide how classes meet.
@@ -48,7 +49,7 @@ def diluted(responses: Responses, y: Integers, smells: Flags) -> tuple[Responses
     offsets = np.argsort(np.argsort(y, kind="stable")) * _GOLDEN_RATIO % 1
     places = (offsets + np.c_[:count]) / count
     strengths = (_WEAKEST * (_STRONGEST / _WEAKEST) ** places) ** reach
-    powers = POWER * random.lognormal(0, _POWER_SCATTER, (count, *changes.shape[:2], 1))
+    powers = _POWER * random.lognormal(0, _POWER_SCATTER, (count, *changes.shape[:2], 1))
     # A sensor takes as long to settle at any strength, so only gusts change its curve's shape.
     gusts = random.normal(0, _GUST_SCATTER, (count, len(y), 1, changes.shape[2] - 1))
     gusts = np.concatenate([gusts[..., -1:], gusts], axis=3)  # The extreme comes late.

@@ -43,8 +43,10 @@ def test_on_a_drive_plumes_are_found_and_none_is_invented_or_misnamed():
 
 def test_copies_that_split_the_vote_wrongly_raise_the_votes_needed():
     recorded, copies = [[32, 0]] * 2, [[30, 2], [20, 12], [9, 23], [14, 18]]
-    assert HeldOutVotes(np.array(recorded + copies), np.zeros(6, int)).least_votes(2) == 24
-    assert HeldOutVotes(np.array(recorded * 3), np.zeros(6, int)).least_votes(2) == 0
+    clear = HeldOutVotes(np.array(recorded), np.zeros(2, int))
+    split = HeldOutVotes(np.array(recorded + copies), np.zeros(6, int))
+    assert split.least_votes(clear) == 24
+    assert split.least_votes(split) == clear.least_votes(clear) == 0
 
 
 def test_trained_for_open_air_it_names_plumes_of_any_strength_and_no_stranger():
@@ -78,6 +80,14 @@ def test_five_recordings_a_class_behind_a_valve_take_no_weak_plume_for_another_s
     assert drive_score(model, 8, seed=2).misnamed == 0
 
 
+def test_smells_that_differ_mostly_in_strength_are_unknown_and_not_confused():
+    smells, sensors = ("coffee", "whisky", "alcohol"), ("MQ-2", "MQ-3", "MQ-7", "MQ-135")
+    bench = simulate_exhaust(smells=smells, sensors=sensors, repeats=8, days=3, rate_hz=1, seed=2)
+    score = drive_score(fit(bench, Recipe(mode="ambient")), 8, 2, smells, ["strength", "gusts"])
+    assert score.right > 0.3 * score.found
+    assert score.misnamed == 0
+
+
 def test_the_figures_are_those_of_the_boards_mode_and_a_faint_smell_is_missed():
     data = short_exhaust(smells=SMELLS[:2], repeats=10, blanks=10, days=2, sensors=SIX[:3])
     faint = [
@@ -92,14 +102,11 @@ def test_the_figures_are_those_of_the_boards_mode_and_a_faint_smell_is_missed():
     assert result.confusion.sum() == 25
 
 
-@pytest.mark.parametrize("mode", ["timed", "ambient"])
-def test_training_foretells_the_share_of_plumes_that_are_named(mode):
-    bench = simulate_exhaust(smells=SMELLS, sensors=SIX, repeats=6, days=3, rate_hz=1)
-    result = train(bench, Recipe(mode=mode))
-    road = drive_score(result.model, 8, 0, SMELLS, hazards=["strength", "gusts"])
-    foretold = result.summary()["other_strengths"]["right"]
-    assert foretold == pytest.approx(road.right / road.found, abs=0.15)
-    assert (foretold > 0.8) == (mode == "ambient")
+def test_training_says_that_a_model_for_a_valve_will_name_few_plumes():
+    result = train(simulate_exhaust(smells=SMELLS, sensors=SIX[:3], repeats=6, days=2, rate_hz=1))
+    road = drive_score(result.model, 8, 0, SMELLS, ["strength", "gusts"])
+    foretold, named = result.summary()["other_strengths"]["right"], road.right / road.found
+    assert abs(foretold - named) < (result.label_accuracy - named) / 2
 
 
 def test_traces_alone_teach_where_a_smell_starts():

@@ -10,12 +10,13 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from nidor.signal.projection import project, quantize
-from nidor.training.dilution import POWER, changes_of, effects_of
+from nidor.training.dilution import changes_of, effects_of
 from nidor.training.robustness.cycles import Cycles
 from nidor_codegen.model.sections import Mixtures
 from nidor_fw.responses import TOP, ZERO
 from nidor_fw.som import INPUT_TOP
 
+POWER = 0.45  # Datasheets of tin oxide sensors give 0.2 to 0.65.
 STRENGTHS = (1, 2)  # Two smells may share the air, or both be at full strength.
 PURE_STRENGTHS = np.geomspace(1 / 4, 2, 19)
 LEAST_PCT = 10
