@@ -40,6 +40,7 @@ NO_LOGIN = const("login refused")
 REFUSED = const("message refused")
 
 _PATIENCE_MS = const(15_000)
+_REJOINS = const(2)
 _CONNECT = const(0x10)
 _PUBLISH = const(0x32)  # At least once.
 _FAILURES = const(0x80)  # Reason codes from here up.
@@ -73,7 +74,8 @@ class Broker:
         self._wlan = network.WLAN(network.STA_IF)
         self._wlan.active(False)  # It outlives a soft reset, perhaps on another network.
         self._wlan.active(True)
-        self._wlan.config(reconnects=0)  # Or it scans for ever, and never says what is wrong.
+        # A write to the flash can spoil one try. With no limit, it never says what is wrong.
+        self._wlan.config(reconnects=_REJOINS)
         self._join(self._settings[0], self._passwords[0])
 
     def stop(self) -> None:
