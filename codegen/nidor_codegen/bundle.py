@@ -31,9 +31,9 @@ SHARED_RAM_BYTES = {"esp32c3": 148_000}
 WORKING_HEAP_BYTES = 25_000  # For buffers, the log and the garbage of a cycle: a generous guess.
 # Two bundles must leave most of the 2 MiB filesystem to the log.
 MAX_FLASH_BYTES = 400_000
-DEFAULT_NATIVE_BUDGET_BYTES = 24_000
+DEFAULT_NATIVE_BUDGET_BYTES = 20_000
 # A unit that would take more leaves seldom-read tables in flash, which slows a verdict.
-CROWDED_HEAP_BYTES = 90_000
+CROWDED_HEAP_BYTES = 92_000
 
 
 @dataclass(frozen=True)

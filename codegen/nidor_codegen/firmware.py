@@ -11,7 +11,7 @@ from nidor_codegen.emit.pointers import as_addresses, as_indices
 
 PACKAGE = "nidor_fw"
 _SHIM = f"{PACKAGE}.viper"
-_EMITTER = "micropython.viper"
+_EMITTERS = ("micropython.viper", "micropython.native")
 
 
 @cache
@@ -73,7 +73,7 @@ def _edits(lines: list[str], viper: bool) -> Iterator[tuple[ast.stmt | ast.expr,
     for node in walk(tree):
         if isinstance(node, ast.FunctionDef):
             yield from as_addresses(node) if viper else as_indices(node)
-            emitters = [d for d in node.decorator_list if ast.unparse(d) == _EMITTER]
+            emitters = [d for d in node.decorator_list if ast.unparse(d) in _EMITTERS]
             if not viper:
                 yield from ((decorator, []) for decorator in emitters)
             elif emitters and isinstance(node.returns, ast.Constant):

@@ -127,9 +127,10 @@ class Conditioner:
         size = still = broken = 0
         for sensor in range(self._sensors):
             fault = faults[sensor]
-            still += fault == STUCK
-            broken += fault not in (SOUND, UNRESPONSIVE)
-            if fault in (SOUND, UNRESPONSIVE):
+            if fault and fault != UNRESPONSIVE:
+                still += fault == STUCK
+                broken += 1
+            else:
                 size += abs(responses[sensor * self.slots] - ZERO)
         # In clean air a coarse converter reads one value, but hardly on every sensor at once.
         clean_air = size < self._model.FAINTEST_EXTREMES and still < self._sensors
@@ -137,6 +138,8 @@ class Conditioner:
         trust_quiet = trust_quiet or (broken > 0 and self._model.VERSION > 1)
         dead = 0
         for sensor in range(self._sensors):
+            if not faults[sensor]:
+                continue
             if faults[sensor] == UNRESPONSIVE:
                 if (
                     clean_air

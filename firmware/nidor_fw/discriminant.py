@@ -42,36 +42,45 @@ def gather(
 @micropython.viper
 def movement(responses: ptr16, out: ptr16, first: int, end: int, slots: int, bins: int) -> None:
     """Of each sensor's first bins: the logs of their spread, their mean step and their largest."""
+    out = skip(out, first)
     while first < end:
+        start = responses
         mean = 0
-        for index in range(bins):
-            mean += responses[1 + index]
+        left = bins
+        while left:
+            responses = skip(responses, 1)  # At first, past the extreme.
+            mean = responses[0] + mean
+            left -= 1
         mean //= bins
         spread = steps = bins  # One level for each bin keeps the log of a flat curve steady.
         largest = 0
+        responses = start
         before = responses[1]
-        for _ in range(bins):
+        left = bins
+        while left:
             responses = skip(responses, 1)
             size = responses[0] - mean
-            spread += (size >> 16 | 1) * size  # The first factor is its sign.
+            spread = (size >> 16 | 1) * size + spread  # The first factor is its sign.
             size = responses[0] - before
-            size *= size >> 16 | 1
-            steps += size
-            if size > largest:
+            size = (size >> 16 | 1) * size
+            steps = size + steps
+            if largest - size >> 16:
                 largest = size
             before = responses[0]
+            left -= 1
         largest += 1
         # In place, since a call costs more than a log. It is straight between powers of two.
-        for _ in range(3):
-            octave = 0
-            size = spread
-            while size > 1:
-                size >>= 1
+        left = 3
+        while left:
+            octave = 8 if spread >> 8 else 0
+            while spread >> octave >> 1:
                 octave += 1
-            out[first] = (octave << LOG_BITS) + (spread << LOG_BITS >> octave) + SIGN_OFFSET
+            out[0] = (octave << LOG_BITS) + (spread << LOG_BITS >> octave) + SIGN_OFFSET
+            out = skip(out, 1)
             spread = steps
             steps = largest
-            first += 1
+            left -= 1
+        first += 3
         responses = skip(responses, slots - bins)
 
 

@@ -41,6 +41,7 @@ def _summarise(
         first += PER_SENSOR
 
 
+@micropython.native  # Its frame is large, and that of bytecode would be sought on the heap.
 def compute(responses: ptr16, sensors: int, slots: int, stage: "Stage", out: ptr16) -> None:
     """Fill `out` with a stage's features."""
     described, discriminant = stage.described, stage.discriminant

@@ -64,6 +64,7 @@ class Nose:
         self.drift = _words(1)
         self._sensors = len(model.SENSORS)
         self._bins = len(model.BIN_ENDS)
+        self._trace_slots = FIRST_BIN + self._bins
         self._votes = _words(len(model.CLASSES))
         self._classes = len(model.CLASSES)
         self._compressed = _words(self._sensors * self._bins)
@@ -99,19 +100,19 @@ class Nose:
         """A smell that was not there for the whole exposure has its early label, or none."""
         model, verdict = self.model, self.verdict
         if model.REFERENCE:
-            refer(trace, model.REFERENCE, self._sensors, FIRST_BIN + self._bins)
+            refer(trace, model.REFERENCE, self._sensors, self._trace_slots)
         self.conditioner.whole = whole
         usable = self.conditioner.condition(trace)
         verdict[BMU] = NO_CELL
         verdict[MIXTURE] = NO_BLEND
         if model.STAGES:
             if self.conditioner.accused_quiet:
-                usable = self.conditioner.condition(trace, self._trusts_quiet(trace))
+                usable = self._reconsider(trace)
             if self.conditioner.filled:
                 self._refill()
             self._classify()
         if model.MAP_OF_LEVELS:
-            self.judge_air(trace, self._bins + 2)
+            self.judge_air(trace, self._trace_slots)
         else:
             self._locate(self.conditioner.responses, self._bins + 1)
         if not whole:
@@ -162,20 +163,26 @@ class Nose:
 
     def _nearest_pct(self) -> int:
         """How far the whole exposure is from any class, in percent of the limit."""
-        stage, classes = self.model.STAGES[-1], self._classes
+        stage = self.model.STAGES[-1]
         gate = stage.gate
         if not gate:
             return 0
         self._place(gate)
-        distance = strangeness(gate.lines, self._point, classes, classes, gate.axes, self._strength)
-        return distance * 100 // self.conditioner.limit_pct
+        pct = strangeness(
+            gate.lines, self._point, self._classes, self._classes, gate.axes, self._strength
+        )
+        return pct * 100 // self.conditioner.limit_pct
 
-    def _trusts_quiet(self, trace: "array[int]") -> bool:
-        """Whether the smell is foreign even with its quiet sensors estimated, or known without."""
-        if self._nearest_pct() > _FOREIGN_PCT:
-            return True
-        self.conditioner.condition(trace, True)
-        return self.model.VERSION > 1 and self._nearest_pct() <= 100
+    def _reconsider(self, trace: "array[int]") -> bool:
+        """Trust quiet sensors if the smell is foreign even with them estimated, or known without.
+
+        Returns whether enough sensors work.
+        """
+        foreign = self._nearest_pct() > _FOREIGN_PCT
+        usable = self.conditioner.condition(trace, True)
+        if foreign or (self.model.VERSION > 1 and self._nearest_pct() <= 100):
+            return usable
+        return self.conditioner.condition(trace)
 
     def _refill(self) -> None:
         """Give each dead sensor the guess that brings the smell nearest to a class.
@@ -220,18 +227,21 @@ class Nose:
         if verdict[NOVELTY] > 100 or votes < model.LEAST_VOTES:
             verdict[LABEL] = UNKNOWN
             if model.MIXTURES and not self._faint:
+                self._place_blend(model.MIXTURES)
                 verdict[MIXTURE] = self._unmix(model.MIXTURES)
 
-    def _unmix(self, mixtures: "Mixtures") -> int:
-        point, width = self._blend, mixtures.width
+    def _place_blend(self, mixtures: "Mixtures") -> None:
         inputs = self.conditioner.responses if self.model.VERSION > 1 else self._compressed
-        project(mixtures.rows, inputs, len(inputs), point, 0, width, INPUT_TOP)
-        blend = nearest(mixtures.codebook, point, mixtures.points, width, self._distance)
+        project(mixtures.rows, inputs, len(inputs), self._blend, 0, mixtures.width, INPUT_TOP)
+
+    def _unmix(self, mixtures: "Mixtures") -> int:
+        width = mixtures.width
+        blend = nearest(mixtures.codebook, self._blend, mixtures.points, width, self._distance)
         square = self._distance[0]
         if square > mixtures.limit * mixtures.limit:
             return NO_BLEND
         # One smell is better foreseen than a blend, so it wins only at about a third of the way.
-        nearest(mixtures.alone, point, mixtures.alone_points, width, self._distance)
+        nearest(mixtures.alone, self._blend, mixtures.alone_points, width, self._distance)
         return NO_BLEND if self._distance[0] < square >> 3 else blend
 
     def _locate(self, inputs: "array[int]", slots: int) -> None:

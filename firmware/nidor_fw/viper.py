@@ -23,6 +23,8 @@ class micropython:
     def viper(function: _Function) -> _Function:
         return function
 
+    native = viper
+
 
 def const(value: _Constant) -> _Constant:
     return value

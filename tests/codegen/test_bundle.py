@@ -41,7 +41,7 @@ def test_a_bundle_is_compiled_for_its_chip_and_within_budget(board, arch):
 def test_a_forest_too_large_for_native_code_becomes_a_table():
     bundle = build_bundle(with_trees(exhaust_model(), 100), load_board("esp32-devkit"))
     assert "walk(FOREST_" in bundle.sources["nidor_model.py"]
-    assert bundle.native_bytes <= 24_000
+    assert bundle.native_bytes <= 20_000
 
 
 def test_a_model_too_large_for_the_heap_is_refused():
