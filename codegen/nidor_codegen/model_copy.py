@@ -20,7 +20,7 @@ REST = "model.rest.xz"
 TABLES = "nidor_model.mpy"
 _VERSION = 1
 _FREE_FORM = "training"  # It could hold anything, even what looks like a run.
-_FILTERS = [{"id": lzma.FILTER_LZMA2, "dict_size": 1 << 16, "lc": 0, "pb": 0}]
+_FILTERS = [{"id": lzma.FILTER_LZMA2, "dict_size": 1 << 16, "pb": 0}]
 _SHORTEST = 4
 _STRIDES = (1, 2, 3)  # Some tables interleave their lists.
 

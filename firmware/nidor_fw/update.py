@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import os
+from array import array
 from binascii import hexlify
 
 import deflate
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 # littlefs can hide other files of the first folder until its next write.
 INCOMING = ".nidor-new"
 MANIFEST = "manifest.json"
+RUN_WORDS = 32
+MIDDLE = 0x8000
 _FOLDER = 0x4000
 _block = bytearray(1024)
 
@@ -45,13 +48,21 @@ def _make_folders(path: str) -> None:
             os.mkdir(path[:at])
 
 
-def receive(path: str, packed: bytes, split: bool, at: int) -> None:
-    """Add a deflated piece to what will become `path`. If `split`, its even bytes came first."""
+def _summed(piece: bytes, count: int) -> bytes:
+    """`count` 16-bit words, from their differences. nidor/device/upload.py gives the form."""
+    words, low = array("H", bytes(2 * count)), (count + RUN_WORDS - 1) // RUN_WORDS
+    for at in range(count):
+        code, back = piece[low + at] | piece[low + count + at] << 8, piece[at // RUN_WORDS]
+        like = words[at - back] if 0 < back <= at else MIDDLE
+        words[at] = like + (code >> 1 ^ -(code & 1)) & 0xFFFF
+    return bytes(words)
+
+
+def receive(path: str, packed: bytes, words: int, at: int) -> None:
+    """Add a deflated piece to what will become `path`: its bytes, or so many `words`."""
     piece = deflate.DeflateIO(io.BytesIO(packed), deflate.ZLIB).read()
-    if split:
-        halves, piece, half = piece, bytearray(piece), len(piece) + 1 >> 1
-        for place in range(len(piece)):
-            piece[place] = halves[(place >> 1) + (place & 1) * half]
+    if words:
+        piece = _summed(piece, words)
     _make_folders(path)
     with open(path + INCOMING, "ab" if at else "wb") as file:
         file.write(piece)

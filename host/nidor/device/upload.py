@@ -15,6 +15,8 @@ from nidor_codegen.firmware import board_text
 WINDOW_BITS = 13
 PIECE_BYTES = 1 << WINDOW_BITS
 ATTEMPTS = 3
+_RUN_WORDS, _MIDDLE = 32, 0x8000  # As in nidor_fw/update.py, which only a board can import.
+_FARTHEST = 127
 # Erasing a block of flash takes up to half a second, and a bundle has dozens.
 PIECE_TIMEOUT_S = 30
 SLOT_TIMEOUT_S = 80
@@ -38,9 +40,31 @@ def _packed(*parts: bytes) -> str:
     return literal.decode("ascii", "surrogateescape")
 
 
+def _differences(piece: bytes) -> tuple[bytes, bytes, bytes]:
+    """A model's tables are 16-bit words, each much like the one before it or a row before.
+
+    For each run of words: how far back that is, or 0 for none. Then the low and the high bytes of
+    each difference, whose sign is its lowest bit.
+    """
+    import numpy as np  # Slow, and `nidor status` uploads nothing.
+
+    words = np.frombuffer(piece, "<u2")
+    padded = np.concatenate([np.full(_FARTHEST, _MIDDLE, np.uint16), words])
+    likes = np.lib.stride_tricks.sliding_window_view(padded, len(words))[::-1].copy()
+    likes[0] = _MIDDLE
+    gaps = (words - likes).view(np.int16)
+    codes, places = (gaps << 1 ^ gaps >> 15).view(np.uint16), np.arange(len(words))
+    bits = np.add.reduceat(np.log2(codes + np.float32(1.5)), places[::_RUN_WORDS], axis=1)
+    backs = bits.argmin(axis=0)
+    chosen = codes[backs[places // _RUN_WORDS], places].astype("<u2").tobytes()
+    return bytes(backs.tolist()), chosen[::2], chosen[1::2]
+
+
 def _arguments(piece: bytes) -> str:
-    """A model's tables are 16-bit words, whose high bytes are much alike and pack well alone."""
-    return min(f"{_packed(piece)},0", f"{_packed(piece[::2], piece[1::2])},1", key=len)
+    forms = [f"{_packed(piece)},0"]
+    if piece and not len(piece) % 2:
+        forms.append(f"{_packed(*_differences(piece))},{len(piece) // 2}")
+    return min(forms, key=len)
 
 
 def _bare(source: str) -> str:

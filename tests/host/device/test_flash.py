@@ -106,7 +106,7 @@ def test_a_new_model_sends_only_what_changed_and_can_be_pulled(unit, tmp_path):
         pull(store, port.name)
     assert store.model_path(result.model).read_text() == retrained().to_json()
     if unit.interpreter.is_micropython:
-        assert result.wire_bytes < 30_000  # A whole second copy of the model is 20 kB.
+        assert result.wire_bytes < 26_000  # It also sets a calibration aside.
     assert [path.partition(".")[0] for path in result.uploaded] == ["model", "nidor_model"]
     assert result.clock_set
     assert model_after_power_up(unit) == retrained().hash
