@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from sklearn.ensemble import RandomForestClassifier
 
 import nidor
-from benchmarks.harness import Options, Row, run_alone
+from benchmarks.harness import Cells, Options, judged, run_alone
 from benchmarks.micropythons import MicroPython, Modules, micropythons
 from nidor.core.arrays import Integers
 from nidor.data.dataset import load_dataset
@@ -44,7 +44,7 @@ from nidor_fw.votes import LEAF, SPLIT_WORDS
 
 # The six that the exhaust paper's text keeps.
 SENSORS = ("MP135", "TGS2600", "TGS2610", "TGS2611", "TGS2612", "TGS2620")
-VERDICT_INSTRUCTIONS = 100_000
+VERDICT_INSTRUCTIONS = {"trained": 100_000, "strange": 150_000}
 MAP_SHAPE = (22, 12)
 SLOW_PEER_ROWS = 15  # A peer that takes millions of instructions gets every 15th input.
 
@@ -84,16 +84,15 @@ def _checked_us(
 
 def _row(
     target: MicroPython, job: str, ours_us: float, peer: str, theirs_us: float, goal: float | None
-) -> Row:
-    times = theirs_us / ours_us
-    return Row(
-        job=f"{job} ({target.name})",
-        nidor=target.figure(ours_us),
-        peer=f"{peer}: {target.figure(theirs_us)}",
-        result=target.gain(times),
-        target=f"{goal:g} times" if goal else "",
-        met=times >= goal if goal else None,
-    )
+) -> Cells:
+    lead = theirs_us / ours_us
+    return {
+        f"{target.name}, in {target.unit}": job,
+        "nidor": target.figure(ours_us),
+        "peer": f"{peer} {target.figure(theirs_us)}",
+        "lead, times": judged(f"{lead:,.1f}", lead >= (goal or 0)),
+        "target": f"{goal:g}" if goal else "",
+    }
 
 
 def _goal(target: MicroPython, instructions: float, x64: float | None = None) -> float | None:
@@ -120,7 +119,7 @@ def _m2cgen_source(forest: RandomForestClassifier) -> str:
 
 def forest_rows(
     target: MicroPython, options: Options, name: str, trained: Traces, fresh: Traces
-) -> Iterator[Row]:
+) -> Iterator[Cells]:
     rows = _features(fresh)
     forest = RandomForestClassifier(100, random_state=0).fit(_features(trained), trained.labels)
     right = forest.predict_proba(rows).argmax(axis=1)
@@ -133,17 +132,15 @@ def forest_rows(
     theirs_us = _checked_us(target, "forests.m2cgen", rows[few], modules, right[few])
     yield _row(target, job, ours_us, "m2cgen", theirs_us, _goal(target, 500, 300))
     if "emlearn" not in options.peers:
-        yield Row(
-            f"{job} ({target.name})", target.figure(ours_us), "emlearn: no --peer emlearn=FOLDER"
-        )
+        print("emlearn is left out: there is no --peer emlearn=FOLDER", file=sys.stderr)
         return
     native = options.peers["emlearn"] / f"{target.arch}_6.3" / "emlearn_trees.mpy"
     modules = {"forest.py": _emlearn_source(forest), native.name: native.read_bytes()}
     theirs_us = _checked_us(target, "forests.emlearn", rows, modules, right)
-    yield _row(target, job, ours_us, "emlearn's C module", theirs_us, _goal(target, 2, 3))
+    yield _row(target, job, ours_us, "emlearn", theirs_us, _goal(target, 2, 3))
 
 
-def map_row(target: MicroPython) -> Row:
+def map_row(target: MicroPython) -> Cells:
     trained, fresh = (_features(exhaust(fresh))[:, : len(SENSORS)] for fresh in (False, True))
     low, span = trained.min(axis=0), np.ptp(trained, axis=0)
 
@@ -160,11 +157,11 @@ def map_row(target: MicroPython) -> Row:
     )
     few = slice(None, None, SLOW_PEER_ROWS)
     theirs_us = _checked_us(target, "maps.plain", rows[few], modules, right[few])
-    job = f"Exact search of a {len(codebook)}-unit, {len(SENSORS)}-variable map"
-    return _row(target, job, ours_us, "a plain float loop", theirs_us, _goal(target, 50))
+    job = f"search of a map, {len(codebook)} x {len(SENSORS)}"
+    return _row(target, job, ours_us, "plain loop", theirs_us, _goal(target, 50))
 
 
-def reading_row(target: MicroPython) -> Row:
+def reading_row(target: MicroPython) -> Cells:
     dataset = simulate_exhaust(sensors=SENSORS, smells=["gasoline"], repeats=1, days=1)
     spec = TraceSpec(
         signal="conductance", period_us=20_000, baseline_ticks=50, bin_ends=(450,), purge_s=0
@@ -174,8 +171,8 @@ def reading_row(target: MicroPython) -> Row:
     modules = _firmware(target, "nidor_fw.despike", "nidor_fw.trace")
     ours_us = _checked_us(target, "readings.nidor", rows, modules, right)
     theirs_us = _checked_us(target, "readings.plain", rows, {}, right)
-    job = f"Spike removal and trace for a reading of {len(SENSORS)} sensors, heap locked"
-    return _row(target, job, ours_us, "a plain bytecode loop", theirs_us, _goal(target, 10))
+    job = f"despike and trace a reading of {len(SENSORS)} sensors"
+    return _row(target, job, ours_us, "plain loop", theirs_us, _goal(target, 10))
 
 
 @cache
@@ -184,7 +181,7 @@ def default_model(seed: int = 0) -> Model:
     return fit(simulate_exhaust(seed=seed), Recipe(keep=6))
 
 
-def verdict_rows(target: MicroPython) -> Iterator[Row]:
+def verdict_rows(target: MicroPython) -> Iterator[Cells]:
     """A strange smell costs more: sensors that it leaves quiet are checked against their peers."""
     model = default_model()
     smells = [smell for smell in SMELLS if smell not in KITCHEN_SMELLS]
@@ -196,15 +193,16 @@ def verdict_rows(target: MicroPython) -> Iterator[Row]:
     if verdicts != _host_verdicts(model, rows):
         raise RuntimeError(f"the verdicts differ on {target.name}")
     known = np.isin(traces.labels, model.classes)
-    for smells, chosen in (("trained", known), ("strange", ~known)):
+    for kind, chosen in (("trained", known), ("strange", ~known)):
         median_us, most_us = np.percentile(np.array(times_us)[chosen], [50, 100])
-        count = target.instructions(most_us)
-        yield Row(
-            job=f"Last reading to full verdict, default model, {smells} smells ({target.name})",
-            nidor=f"median {target.figure(median_us)}; at most {target.figure(most_us)}",
-            target=f"at most {VERDICT_INSTRUCTIONS:,}" if count else "",
-            met=bool(count <= VERDICT_INSTRUCTIONS) if count else None,
-        )
+        count, goal = target.instructions(most_us), VERDICT_INSTRUCTIONS[kind]
+        yield {
+            "last reading to verdict": f"a {kind} smell",
+            "on": f"{target.name}, in {target.unit}",
+            "median": target.figure(median_us),
+            "most": judged(target.figure(most_us), not count or count <= goal),
+            "target": f"{goal:,}" if count else "",
+        }
 
 
 def _host_verdicts(model: Model, rows: Integers) -> list[list[int]]:
@@ -218,7 +216,7 @@ def _host_verdicts(model: Model, rows: Integers) -> list[list[int]]:
     return verdicts
 
 
-def measure(options: Options) -> Iterator[Row]:
+def measure(options: Options) -> Iterator[Cells]:
     experiments = {"simulated exhaust": (exhaust(fresh=False), exhaust(fresh=True))}
     if (table := options.data / "condiments.csv.gz").exists():
         experiments["condiments"] = _halves(table)

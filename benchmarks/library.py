@@ -3,6 +3,7 @@
 It needs the compilers and the emulator that .ci/run installs. The peer needs `pip install emlearn`.
 """
 
+import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,7 +14,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.device import default_model, exhaust
-from benchmarks.harness import Options, Row, run_alone
+from benchmarks.harness import Cells, Options, judged, run_alone
 from benchmarks.labelled import labelled_sets
 from nidor.data.recording import Dataset
 from nidor.device.c_library import compiled, level_orders
@@ -50,7 +51,8 @@ int main(void) {{
 """  # noqa: E501
 
 
-def parity_row(name: str, model: Model, dataset: Dataset) -> Row:
+def parity(model: Model, dataset: Dataset) -> str:
+    """How many recordings, and verdicts in unbroken air, equal the host's."""
     some = dataset.recordings[:: max(1, len(dataset.recordings) // STREAMED)][:STREAMED]
     air = unbroken_air(model, replace(dataset, recordings=some))
     with compiled(build_library(model), c_chips.SANITIZERS) as program:
@@ -60,29 +62,25 @@ def parity_row(name: str, model: Model, dataset: Dataset) -> Row:
     same = sum(ours == theirs for ours, theirs in zip(replayed, on_host, strict=True))
     streams_alike = streamed == in_python(model, air)
     verdicts = sum(news.event == VERDICT for news in streamed)
-    return Row(
-        f"{name}, {'steady' if model.trace.steady else 'timed and ambient'}",
-        f"{same} of {len(on_host)} recordings equal",
-        result=f"{verdicts:,} verdicts in unbroken air {'equal' if streams_alike else 'differ'}",
-        target="all",
-        met=same == len(on_host) and streams_alike,
-    )
+    figure = f"{same} of {len(on_host)}; {verdicts:,}{'' if streams_alike else ' differ'}"
+    return judged(figure, same == len(on_host) and streams_alike)
 
 
-def size_row(name: str, model: Model) -> Row:
+def sizes(model: Model, has_targets: bool = False) -> Cells:
     with tempfile.TemporaryDirectory() as scratch:
         folder = c_chips.unpack(build_library(model), Path(scratch))
         for chip in ("this computer", "Cortex-M4", "RV32"):
             c_chips.compile_for(chip, folder)
         run = c_chips.on_cortex_m0(folder)
     ram_bytes = run.static_bytes + run.stack_bytes
-    return Row(
-        f"{name}, on a Cortex-M0",
-        f"{run.flash_bytes:,} B of flash; {ram_bytes:,} B of RAM, {run.stack_bytes} of them stack",
-        result="vectors pass" if run.passed else "vectors fail",
-        target="48 kB and 4 kB",
-        met=run.passed and run.flash_bytes <= FLASH_BYTES and ram_bytes <= RAM_BYTES,
-    )
+    flash_fits, ram_fits = run.flash_bytes <= FLASH_BYTES, ram_bytes <= RAM_BYTES
+    return {
+        "classes": str(len(model.classes)),
+        "Cortex-M0 flash, B": judged(f"{run.flash_bytes:,}", flash_fits or not has_targets),
+        "RAM, B": judged(f"{ram_bytes:,}", ram_fits or not has_targets),
+        "of it stack": str(run.stack_bytes),
+        "vectors": judged("pass" if run.passed else "fail", run.passed),
+    }
 
 
 def _race(
@@ -98,7 +96,7 @@ def _race(
     return min(float(run[0]) for run in runs), runs[0][1:]
 
 
-def forest_rows() -> Iterator[Row]:
+def forest_rows() -> Iterator[Cells]:
     """emlearn takes only scikit-learn's forests, so both get one fitted to the model's features."""
     model = fit(exhaust(False))
     known, fresh = (
@@ -116,9 +114,17 @@ def forest_rows() -> Iterator[Row]:
     )
     head = "#include <stdint.h>\n#include <stddef.h>\n" + translation.source(body)
     ours_ns, answers = _race(head, body, "uint16_t", fresh)
-    job = f"The same {trees} trees, on this computer"
+
+    def row(who: str, time_ns: float, theirs: list[str]) -> Cells:
+        return {
+            f"the same {trees} trees, on this computer": who,
+            "ns": f"{time_ns:.0f}",
+            "answers as nidor's": f"{np.mean(np.array(answers) == theirs):.0%}",
+        }
+
+    yield row("nidor", ours_ns, answers)
     if not find_spec("emlearn"):
-        yield Row(job, f"{ours_ns:.0f} ns", "emlearn is not installed")
+        print("emlearn is left out: it is not installed", file=sys.stderr)
         return
     import emlearn
 
@@ -126,21 +132,23 @@ def forest_rows() -> Iterator[Row]:
         head = emlearn.convert(forest, method=method, dtype="int16_t").save(name="peer")
         call = f"return peer_predict(x, {fresh.shape[1]});"
         theirs_ns, theirs = _race(head, call, "int16_t", fresh, f"-I{emlearn.includedir}")
-        alike = np.mean(np.array(answers) == theirs)
-        result = f"{theirs_ns / ours_ns:.2f} times its speed; {alike:.0%} of answers alike"
-        yield Row(job, f"{ours_ns:.0f} ns", f"emlearn, {method}: {theirs_ns:.0f} ns", result)
+        yield row(f"emlearn, {method}", theirs_ns, theirs)
 
 
-def measure(options: Options) -> Iterator[Row]:
-    yield size_row("The default model of simulated exhaust, at 50 Hz", default_model())
+def measure(options: Options) -> Iterator[Cells]:
+    timed, steady = "equal, timed: recordings; verdicts in unbroken air", "equal, steady"
+    name = f"simulated exhaust (targets {FLASH_BYTES:,} and {RAM_BYTES:,} B)"
+    yield {"set": name, **sizes(default_model(), has_targets=True), timed: "", steady: ""}
     yield from forest_rows()
     for data in labelled_sets(options.data):
         model = fit(data.traces)
-        yield parity_row(data.name, model, data.dataset)
-        if not model.trace.steady:
-            yield parity_row(data.name, fit(data.dataset, Recipe(mode="steady")), data.dataset)
-        size = size_row(f"{data.name}, {len(model.classes)} classes", model)
-        yield replace(size, target="", met=None)
+        as_steady = model if model.trace.steady else fit(data.dataset, Recipe(mode="steady"))
+        yield {
+            "set": data.name,
+            **sizes(model),
+            timed: "" if model.trace.steady else parity(model, data.dataset),
+            steady: parity(as_steady, data.dataset),
+        }
 
 
 if __name__ == "__main__":

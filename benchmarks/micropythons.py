@@ -54,12 +54,13 @@ class MicroPython:
     def instructions(self, time_us: float) -> float | None:
         return time_us * 1000 / self.ns_per_instruction if self.ns_per_instruction else None
 
+    @property
+    def unit(self) -> str:
+        return "instructions" if self.ns_per_instruction else "µs"
+
     def figure(self, time_us: float) -> str:
         count = self.instructions(time_us)
-        return f"{count:,.0f} instructions" if count else f"{time_us:,.2f} µs"
-
-    def gain(self, times: float) -> str:
-        return f"{times:,.1f} times {'fewer' if self.ns_per_instruction else 'faster'}"
+        return f"{count:,.0f}" if count else f"{time_us:,.2f}"
 
 
 class Unix(MicroPython):

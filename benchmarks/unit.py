@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.device import default_model
-from benchmarks.harness import Options, Row, run_alone
+from benchmarks.harness import Cells, Options, judged, run_alone
 from nidor.device.flash import flash
 from nidor.device.link import Link
 from nidor.simulation.board.port import serve
@@ -50,27 +50,27 @@ def with_every_option() -> Board:
     )
 
 
-def native_row(model: Model) -> Row:
+def _row(what: str, size: int, target: str = "", met: bool = True) -> Cells:
+    return {"default model": what, "bytes": judged(f"{size:,}", met), "target": target}
+
+
+def _at_most(what: str, size: int, most: int) -> Cells:
+    return _row(what, size, f"at most {most:,}", size <= most)
+
+
+def native_rows(model: Model) -> Iterator[Cells]:
     bundle = build_bundle(model, with_every_option())
-    return Row(
-        job="Native code of the firmware and the default model (xtensawin)",
-        nidor=f"{bundle.native_bytes:,} B; largest function {bundle.largest_function_bytes:,} B",
-        target=f"at most {NATIVE_BYTES:,} B and {FUNCTION_BYTES:,} B",
-        met=bundle.native_bytes <= NATIVE_BYTES and bundle.largest_function_bytes <= FUNCTION_BYTES,
-    )
+    yield _at_most("native code, on an ESP32", bundle.native_bytes, NATIVE_BYTES)
+    yield _at_most("its largest function", bundle.largest_function_bytes, FUNCTION_BYTES)
 
 
-def heap_row(model: Model, port: str) -> Row:
+def heap_row(model: Model, port: str) -> Cells:
     flash(model, with_every_option(), port)
     with Link(port) as link:
         free_bytes = int(link.run(_FREE_HEAP, timeout_s=120).splitlines()[-1])
         where = f"{link.device.chip}, MicroPython {link.device.version_text}"
-    return Row(
-        job=f"Heap free with the default model and every option ({where})",
-        nidor=f"{free_bytes:,} B",
-        target=f"at least {FREE_HEAP_BYTES:,} B",
-        met=free_bytes >= FREE_HEAP_BYTES,
-    )
+    what = f"heap free with every option but the radio ({where})"
+    return _row(what, free_bytes, f"at least {FREE_HEAP_BYTES:,}", free_bytes >= FREE_HEAP_BYTES)
 
 
 class _Counting(SimulatedBoard):
@@ -117,24 +117,18 @@ def _wire_bytes(old: Model, new: Model, with_mpremote: bool) -> int:
         return sim.wire_bytes
 
 
-def wire_row(old: Model, new: Model) -> Row:
+def wire_rows(old: Model, new: Model) -> Iterator[Cells]:
     ours, theirs = (_wire_bytes(old, new, with_mpremote) for with_mpremote in (False, True))
-    return Row(
-        job="Flashing a retrained model, both ways (simulated board)",
-        nidor=f"{ours:,} B",
-        peer=f"mpremote cp: {theirs:,} B",
-        result=f"{theirs / ours:.1f} times fewer",
-        target=f"at most {WIRE_BYTES:,} B",
-        met=ours <= WIRE_BYTES,
-    )
+    yield _at_most("on the wire, both ways, once retrained (simulated board)", ours, WIRE_BYTES)
+    yield _row("the same files by `mpremote cp`", theirs)
 
 
-def measure(options: Options) -> Iterator[Row]:
+def measure(options: Options) -> Iterator[Cells]:
     model = default_model()
-    yield native_row(model)
+    yield from native_rows(model)
     if options.port:
         yield heap_row(model, options.port)
-    yield wire_row(model, default_model(seed=1))
+    yield from wire_rows(model, default_model(seed=1))
 
 
 if __name__ == "__main__":
