@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nidor import progress
 from nidor.compare.samples import FEATURES, Samples
 from nidor.compare.selection import Choice, Sensors, choose, try_choices
 from nidor.core.arrays import Flags, Floats, Integers
 from nidor.training.evaluation import Score
 from nidor.training.folds import shuffled_folds
-from nidor.training.paper import FOLDS, repeated_accuracy, repeated_folds
+from nidor.training.paper import FOLDS, accuracy_in_fold, repeated_folds
 from nidor.training.parallel import run_all
 
 
@@ -79,12 +78,10 @@ def _score_as_the_paper(
     """The accuracy on each fold. Selectors that agree share their forests."""
     folds = repeated_folds(y, seed)[: repeats * FOLDS]
     arrays = sorted({(table, sensors) for table in tables for sensors in chosen[table].values()})
-    accuracies = {}
-    for table, sensors in progress.track(arrays, f"Growing {len(arrays) * len(folds):,} forests"):
-        with progress.shown_by(None):
-            X = tables[table][:, sensors]
-            accuracies[table, sensors] = repeated_accuracy(X, y, folds, seed)
-    return accuracies
+    columns = (tables[table][:, sensors] for table, sensors in arrays)
+    jobs = [(X, y, fold, seed + index) for X in columns for index, fold in enumerate(folds)]
+    accuracies = run_all(accuracy_in_fold, jobs, f"Growing {len(jobs):,} forests")
+    return dict(zip(arrays, np.reshape(accuracies, (len(arrays), -1)), strict=True))
 
 
 def _score_held_out(

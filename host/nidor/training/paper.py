@@ -27,10 +27,10 @@ def repeated_folds(y: Integers, seed: int) -> list[Fold]:
 def repeated_accuracy(X: NDArray, y: Integers, folds: list[Fold], seed: int) -> Floats:
     """The accuracy of a forest of 100 trees on each fold."""
     jobs = [(X, y, fold, seed + index) for index, fold in enumerate(folds)]
-    return np.array(run_all(_accuracy, jobs, "Cross-validating"))
+    return np.array(run_all(accuracy_in_fold, jobs, "Cross-validating"))
 
 
-def _accuracy(X: NDArray, y: Integers, fold: Fold, seed: int) -> float:
+def accuracy_in_fold(X: NDArray, y: Integers, fold: Fold, seed: int) -> float:
     train, test = fold
     forest = grow_forest(X[train], y[train], int(y.max()) + 1, seed)
     return float((forest.predict(X[test]) == y[test]).mean())
