@@ -4,6 +4,11 @@
 
 The unit's own firmware runs on MicroPython with real littlefs and an ESP32-sized heap. What it
 announces on its console is the ledger, and what `nidor pull` brings back must match it.
+
+It samples at 1 Hz through days of 8 hours, with about 13 power cuts a day, some in a flash write.
+It also breaks sensors, stops the pump and freezes the array for a day. The modes with no valve run
+on a simulated drive. It exits with 1 if a committed record is lost or duplicated, a boot does not
+resume, the heap shrinks, a fault goes unflagged, or over 1% of sound cycles are flagged.
 """
 
 import argparse

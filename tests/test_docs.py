@@ -1,4 +1,4 @@
-"""Every Python example of the docs, and of the released docs, runs as written."""
+"""The manual is current, its links lead somewhere, and its Python runs, as does the release's."""
 
 import re
 import shutil
@@ -12,6 +12,7 @@ import pytest
 from joblib import parallel_config
 from sklearn.ensemble import RandomForestClassifier
 
+from docs.reference import generate
 from nidor.data.dataset import load_dataset
 from nidor_codegen.board import load_board
 from nidor_codegen.model import load_model
@@ -19,8 +20,42 @@ from tests.released.test_stored import ARCHIVES, unpack
 from tests.support.device import served
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "tests/released/examples.md"]
+MANUAL = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [*MANUAL, ROOT / "tests/released/examples.md"]
 PORT = "/dev/ttyUSB0"
+
+
+def test_the_generated_pages_are_current():
+    for path, text in generate.pages().items():
+        assert path.read_text("utf-8") == text, "Run: python docs/reference/generate.py"
+
+
+def prose(page):
+    return re.sub(r"(?ms)^ *```.*?^ *```", "", page.read_text("utf-8"))
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", prose(page))
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere_and_every_page_has_one():
+    reached = {ROOT / "README.md"}
+    for page in MANUAL:
+        for link in re.findall(r'(?:\]\(|src=")(?!https?:)([^)"]+)', prose(page)):
+            name, _, anchor = link.partition("#")
+            target = (page.parent / name).resolve() if name else page
+            assert target.exists(), f"{page.name}: {link}"
+            assert not anchor or anchor in anchors(target), f"{page.name}: {link}"
+            reached.add(target)
+    assert set(MANUAL) <= reached
+
+
+def test_the_code_names_only_pages_that_exist():
+    for folder in ("benchmarks", "codegen", "firmware", "host"):
+        for source in (ROOT / folder).rglob("*.py"):
+            for name in re.findall(r"docs/[\w/-]+\.md", source.read_text("utf-8")):
+                assert (ROOT / name).exists(), source
 
 
 def examples():

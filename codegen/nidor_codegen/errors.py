@@ -29,6 +29,7 @@ _spelling: ContextVar[Callable[[Option], str]] = ContextVar("spelling", default=
 
 @contextmanager
 def options_spelled_by(spelling: Callable[[Option], str]) -> Iterator[None]:
+    """Inside it, messages name each option as `spelling` does."""
     token = _spelling.set(spelling)
     try:
         yield

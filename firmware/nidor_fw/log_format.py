@@ -1,6 +1,6 @@
 """The bytes of the field log, for the board that writes them and the host that reads them.
 
-docs/log-format.md is the specification.
+docs/reference/log.md is the specification.
 """
 
 import struct

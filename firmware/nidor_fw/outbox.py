@@ -1,4 +1,4 @@
-"""The field log as a queue for a broker. docs/log-format.md gives the topics.
+"""The field log as a queue for a broker. docs/reference/wire.md gives the topics.
 
 A segment goes as retained blocks of whole frames, so the broker holds it for a `nidor pull` at any
 later time. The newest block goes again, longer, as the log grows.

@@ -1,4 +1,4 @@
-"""Checksummed frames of text, which pass through the REPL unharmed (docs/wire.md)."""
+"""Checksummed frames of text, which pass through the REPL unharmed (docs/reference/wire.md)."""
 
 import struct
 from binascii import a2b_base64, b2a_base64, crc32

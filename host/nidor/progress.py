@@ -20,7 +20,11 @@ class Cancelled(KeyboardInterrupt):
 
 @contextmanager
 def shown_by(display: Display | None) -> Iterator[None]:
-    """Send the tasks started inside to `display`; None hides them."""
+    """Send the tasks that this thread starts inside to `display`; None hides them.
+
+    `display(description, total)` is a context manager, which yields a function that takes each
+    amount done. `total` is None for a task with no steps.
+    """
     token = _display.set(display)
     try:
         yield

@@ -1,4 +1,8 @@
-"""The drivers of digital gas sensors and of the other hygrometers, on the simulated chip."""
+"""The drivers of digital gas sensors and of the other hygrometers, on the simulated chip.
+
+The fakes were themselves read by others' drivers: Bosch's for the BME68x and BME280,
+Sensirion's for the SGP4x, Seeed's for the Grove, and Adafruit's for the DHT22.
+"""
 
 import numpy as np
 import pytest

@@ -36,3 +36,14 @@ def device_port():
     else:
         with served(BOARD) as (_, port):
             yield port.name
+
+
+def smelt(cli, sim, port, label):
+    """The commonest verdict while jars of `label` drift by."""
+    with sim.changing_air():
+        sim.air.wafts = [recording for recording in sim.air.played if recording.label == label]
+    cli("monitor", "--seconds", 200, "--port", port.name)  # The last jar may still be judged.
+    seen = cli("monitor", "--seconds", 3000, "--port", port.name, "--json").json
+    said = [verdict["label"] for verdict in seen["verdicts"]]
+    assert set(said) <= {label, "unknown", "clean-air"}
+    return max(said, key=said.count)

@@ -23,7 +23,8 @@ class Chip:
     strapping: frozenset[int]
     uarts: tuple[int, ...]  # Those that the REPL leaves free.
     input_only: frozenset[int] = frozenset()
-    # By the chip itself, at or after a reset. Strapping and reserved pins are left out.
+    # By the chip itself, at or after a reset, as Espressif's hardware design guidelines list them.
+    # Strapping and reserved pins are left out.
     pulled_up: frozenset[int] = frozenset()
     pulled_down: frozenset[int] = frozenset()
 

@@ -1,4 +1,7 @@
-"""Sensirion's SGP40 and SGP41. Their raw signals go as the logarithm of a resistance."""
+"""Sensirion's SGP40 and SGP41. Their raw signals go as the logarithm of a resistance.
+
+The scale is not published. 2 ** (ticks / 2048) ohms is a guess, which no model depends on.
+"""
 
 from array import array
 from time import sleep_ms

@@ -1,4 +1,4 @@
-"""A pin that a rule switches. docs/actions.md gives its behaviour as a table."""
+"""A pin that a rule switches. docs/guides/act.md gives its behaviour as a table."""
 
 from time import ticks_diff, ticks_ms
 

@@ -1,4 +1,4 @@
-"""One function for each command. None of them prints or prompts; docs/api.md shows their use."""
+"""One function for each command. None of them prints or prompts; see docs/guides/python.md."""
 # ruff: noqa: F401
 
 from importlib import import_module

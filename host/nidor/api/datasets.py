@@ -25,7 +25,9 @@ _SUGGESTIONS = 10
 
 @dataclass
 class ImportResult(Result):
-    """After a dry run, the counts are what they would be."""
+    """`recordings` is how many the dataset now holds, `added` the new ones, and `retimed` those
+    that took new times. After a dry run, the counts are what they would be.
+    """
 
     output: Path
     dry_run: bool

@@ -49,7 +49,7 @@ class RecordTrace:
 class FieldView:
     """A folder from `pull`, as it stood when this was made.
 
-    `records` is indexed by name. It has the columns of docs/log-format.md, with `label`,
+    `records` is indexed by name. It has the columns of docs/reference/log.md, with `label`,
     `excluded`, `smell` (the label, or else what the unit said), `running_s` (the unit's trips laid
     end to end), and `east_km` and `north_km` from the middle of all its positions.
     """

@@ -21,6 +21,8 @@ _Calibration = Annotated[File | None, Help("A file from nidor calibrate, to appl
 
 @dataclass
 class BuildResult(Result):
+    """`native_bytes` and `flash_bytes` are exact. `ram_bytes` adds an estimate of the heap."""
+
     output: Path
     model: "Model"
     board: "Board"  # With only the model's sensors.

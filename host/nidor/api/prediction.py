@@ -28,6 +28,15 @@ _STREAM = Option("stream", True)
 
 @dataclass
 class PredictResult(Result):
+    """docs/reference/verdicts.md has the keys of each of `verdicts`.
+
+    For a labelled log, `score` counts each stretch of one label as a smell. It is found if a
+    verdict starts in its first half, or it fills half of one; labels may be 10 s off. A found smell
+    is right, misnamed or withheld by the verdict that covers most of it. A class that is named
+    where there is no smell is invented. Times are on the log's own stopwatch, and `zero` is the
+    date at 0 s. The log is held in memory.
+    """
+
     verdicts: Sequence["Verdict"]
     truths: list[str | None]  # Each recording's own label.
     model: str  # Its hash.

@@ -22,6 +22,8 @@ class NextStep:
 
 @dataclass(kw_only=True)
 class Result:
+    """What a command returns. `next_steps` are the calls that are likely to follow."""
+
     warnings: Sequence[str] = ()
     next_steps: Sequence[NextStep] = ()
 

@@ -25,6 +25,7 @@ def ports() -> list[SerialPort]:
 
 
 def board_svg(name: BoardName) -> str:
+    """A board's wiring diagram."""
     return wiring_svg(boards_show(name).board)
 
 

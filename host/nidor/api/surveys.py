@@ -36,6 +36,20 @@ _RowHours = Annotated[
 
 @dataclass
 class SurveyResult(Result):
+    """In the JSON, undated times are in seconds.
+
+    - `quantization_error` is a row's mean distance from its cell, in z-scores. SOMEnv and kohonen
+      report `squared_quantization_error`. `topographic_error` is the share of rows whose two
+      nearest cells are not neighbours.
+    - `capture` is the share of a site's time for which a channel has readings. `still_sites` are
+      instruments that seem never to have worked.
+    - An episode is a run of rows far from every cell, or an `unknown` smell in a pulled log.
+    - `origins` has each type's and factor's likeliest wind, or null. A factor counts as present
+      above its 75th percentile.
+    - In `events`, `ratio` is a rate over that in all other air, and is null if infinite. It is
+      `clear` if its interval, corrected for the number of types, lies above 1.
+    """
+
     survey: "Survey | None"  # None for a pulled log that is too short for a map.
     health: list[str]  # Each failure and doubt, and then what was looked for.
     report: Path
@@ -192,6 +206,12 @@ def survey(
 
 @dataclass
 class PmfResult(Result):
+    """Contributions have a mean of 1, so a profile is the mean amount that its factor brings.
+
+    With a total, `mass-contributions.csv` and the JSON's `total` give them in its unit.
+    `profiles.csv` has the ranges. `scan_at_edge` says that the scanned range was too narrow.
+    """
+
     apportionment: "Apportionment"
     report: Path
 

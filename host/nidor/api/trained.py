@@ -24,6 +24,7 @@ class Trained:
 
 
 def trained_model(model: File) -> Trained:
+    """A model, the report beside it, and the held-out figures and verdicts that the report has."""
     from nidor.reports.training.scores import Scores
     from nidor_codegen.model import load_model
 

@@ -21,6 +21,23 @@ if TYPE_CHECKING:
 
 @dataclass
 class TrainResult(Result):
+    """Every figure in the JSON but `shuffled_accuracy` has groups held out.
+
+    - `accuracy` is that of `best`, with a 95% interval that allows for errors coming a group at a
+      time. `label_accuracy`, `wrong_share` and `withheld_share` are those of the verdict, and add
+      up to 1. The rows of `confusion` are the true `classes`.
+    - With `mode` as `ambient`, the firmware cuts the recordings, and a smell that it misses counts
+      as `unknown`. `shuffled_accuracy`, `pruning` and `accuracy_by_seconds` are still cut at the
+      mark. For a board with a valve, the ambient figure of `label_accuracy_by_mode` is an estimate.
+    - `other_strengths` has the shares named `right` and `wrong` among diluted copies. It is null
+      for a steady model, or if the recordings span such a range themselves.
+    - `enough_sensors` is the fewest in `pruning` within half a standard error of the best, and
+      `keep_frequency` the share of folds that kept each sensor.
+    - `suspects` are labels that look wrong, the worst first. `evidence` is a log likelihood ratio.
+    - `comparison` counts each class's right and wrong verdicts by the new and the deployed model.
+      It is null if nothing is new to that one. `objections` says why `recommended` is false.
+    """
+
     training: "TrainingResult"
     output: Path
     report: Path | None
@@ -120,6 +137,12 @@ def train(
 
 @dataclass
 class CompareResult(Result):
+    """The JSON's `exhaust`, `windows` and `default_method` are also CSV files beside the report.
+
+    A rate in `windows` is the share of a class's readings that are named rightly, averaged over the
+    classes. Its validation rows are only two recordings of each class, so that figure is rough.
+    """
+
     findings: "Findings"
     report: Path
     # Headings and rows: of each study that was made, and of nidor's own method.

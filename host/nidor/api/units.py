@@ -126,6 +126,13 @@ def status(*, port: Port = None) -> StatusResult:
 
 @dataclass
 class DoctorResult(Result):
+    """`ok` is false, and the exit code 1, if any of `findings` is a fault. Warnings do not count.
+
+    A report is JSON of the format `nidor-doctor`, version 1. It has `computer`, `unit`, `board`,
+    `resources`, `sampling`, `channels`, `findings` and any `failure`. It holds no port, path, chip
+    id, date, network, model or name that you chose.
+    """
+
     ok: bool
     findings: list["Finding"]
     report: Path | None = None

@@ -62,7 +62,7 @@ class FieldStore:
             )
 
     def records(self) -> pd.DataFrame:
-        """One row for each cycle or minute of ambient air. docs/log-format.md has the columns."""
+        """One row for each cycle or minute of ambient air. docs/reference/log.md has more."""
         return self._tables.records.copy(deep=False)
 
     def notes(self) -> pd.DataFrame:

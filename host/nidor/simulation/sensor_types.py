@@ -1,4 +1,11 @@
-"""How each type of metal-oxide sensor responds. docs/simulation.md says what is assumed."""
+"""How each type of metal-oxide sensor responds.
+
+Slopes for the main gases of the TGS2600, 2602, 2610, 2611, 2612 and 2620, MP135, WSP1110 and
+WSP2110 are rough published readings of their datasheets' plots. WSP1110 is an NO2 sensor, whatever
+the exhaust paper's table says. The MQ slopes and knees are from the curves that MQSensorsLib
+publishes, and the SGP4x's slope for ethanol from its datasheet. All else is assumed, within the
+datasheets' ranges where they give any. A BME68x's steps do not affect each other, as real ones do.
+"""
 
 import math
 import re

@@ -115,9 +115,11 @@ def test_the_manuals_diagram_and_example_are_current(tmp_path):
     docs = Path(__file__).parents[3] / "docs"
     drawn = (docs / "esp32-devkit.svg").read_text(encoding="utf-8")
     assert drawn == wiring_svg(load_board("esp32-devkit"))
-    example = re.search(r"```toml\n(.*?)```", (docs / "boards.md").read_text("utf-8"), re.S)[1]
+    page = (docs / "reference/board.md").read_text("utf-8")
+    example = re.search(r"```toml\n(.*?)```", page, re.S)[1]
     (tmp_path / "example.toml").write_text(example)
-    assert load_board(tmp_path / "example.toml").sensors == ("TGS2600", "MP135")
+    drawn = texts(wiring_svg(load_board(tmp_path / "example.toml")))
+    assert {"TGS2600", "sgp.SRAW_NOX"} <= set(drawn)
 
 
 def test_a_groves_red_lead_is_not_sent_to_the_heaters_supply():

@@ -161,3 +161,8 @@ def test_a_report_has_the_figures_and_nothing_of_its_owners(cli, tmp_path):
     assert json.loads(file.read_text())["failure"] == "NidorError"
     file.write_text("My notes")
     assert "would replace" in cli("doctor", "--port", port, "--report", file).error
+
+
+def test_a_bare_chip_is_told_to_be_flashed():
+    with api.sim() as unit:
+        assert api.doctor(port=unit.port).document()["findings"][-1]["state"] == "not installed"

@@ -50,7 +50,14 @@ class Lines:
 
 
 class SimulatedBoard(Hardware):
-    """With no `board` it is a bare chip, and with no `flash` its files last until it is closed."""
+    """With no `board` it is a bare chip, and with no `flash` its files last until it is closed.
+
+    Break it through `sensor_faults`, `pump_dead`, `bus_errors` (the next so many I2C transfers) and
+    `unplugged` (I2C addresses). `world` holds what other parts measure, such as `rpm`, `latitude`
+    and `supply_v`, and also `in_wifi_range`, `wifi_password` and `broker_silent`. `time_s`,
+    `resets`, `switches`, `flash_writes` and `erases` say what has happened. `uptime_s=1073` starts
+    the ticks just short of their first wrap. `nidor.simulation.board.port.serve` puts it on a port.
+    """
 
     def __init__(
         self,
