@@ -116,25 +116,30 @@ class Shapes:
         return words[sensor * _WORDS + _SCATTER]
 
     def lag(self, trace: "array[int]", sensor: int) -> int:
-        """How far the others have moved since it came to rest; less if it was slow just before."""
+        """How far the others have moved since it came to rest.
+
+        It is less if the sensor was slow just before, or if it hardly answers this smell at all.
+        """
         slots = self._slots
         rest = slots - self._words[sensor * _WORDS + _STILL]
         if rest > slots - _STILL_BINS:
             return 0
         earlier = max(FIRST_BIN, rest - _PACE_BINS)
-        since = before = most = peers = 0
+        since = before = most = paths = peers = 0
         for peer in range(len(self._faults)):
             if peer != sensor and self._works(peer):
                 moved = _span(trace, peer * slots + rest, (peer + 1) * slots)
                 since += moved
                 most = max(most, moved)
                 before += _span(trace, peer * slots + earlier, peer * slots + rest + 1)
+                paths += self._words[peer * _WORDS + _PATH]
                 peers += 1
         if peers < 2:
             return 0
         since = (since - most) // (peers - 1)  # One that moves alone may itself be broken.
         own = _MOST_GAIN * _span(trace, sensor * slots + earlier, sensor * slots + rest + 1)
-        return min(since, since * own // (1 + before // peers))
+        lag = min(since, since * own // (1 + before // peers))
+        return min(lag, since * 2 * self._words[sensor * _WORDS + _PATH] // (paths // peers))
 
     def _ends_in_range(self, trace: "array[int]", sensor: int, limits: "array[int]") -> bool:
         """Beyond the training data, a strong smell may hold it at the end of its converter's."""

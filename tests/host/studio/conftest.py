@@ -3,8 +3,9 @@ import pytest
 from tests.support.studio import CHROMIUM, chromium, served, tab
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
+    """A thread can run one Playwright at a time, and the reports' tests start their own."""
     if CHROMIUM is None:
         pytest.skip("Chromium is not on PATH")
     with chromium() as launched:
