@@ -58,6 +58,19 @@ def test_the_code_names_only_pages_that_exist():
                 assert (ROOT / name).exists(), source
 
 
+def test_every_command_that_is_shown_has_those_options():
+    known = generate.commands()
+    for page in MANUAL:
+        for line in re.findall(r"(?m)(?:^|`)nidor ([a-z][^`#|\n]*)", page.read_text("utf-8")):
+            words = line.split()
+            if flags := {word for word in words if re.fullmatch(r"--?[a-z][a-z-]*", word)}:
+                command = known.get(words[0]) or known[" ".join(words[:2])]
+                taken = {
+                    flag for each in command.params for flag in each.opts + each.secondary_opts
+                }
+                assert flags - {"--help"} <= taken, f"{page.name}: {line}"
+
+
 def examples():
     """Each distinct block, named by where it first stands."""
     found = {}

@@ -54,6 +54,7 @@ def follow(cli, tmp_path, monkeypatch):
                     unit.speed = 1e5 if command in ON_A_UNIT else 1
                 outcome = cli(command, *words)
                 assert outcome.code == 0, outcome.stderr
+                # A reader meets no warning that the page does not speak of.
                 assert "Warning" not in outcome.stderr or "warns" in page, outcome.stderr
                 printed += outcome.stdout
         return unit

@@ -5,6 +5,7 @@ import inspect
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from pkgutil import resolve_name
 from textwrap import dedent
 from typing import Any, Literal, get_args, get_origin
 
@@ -15,13 +16,21 @@ from nidor import api
 from nidor.api.reading import AnyTable
 from nidor.cli.app import build_app
 from nidor.cli.options import as_flag
-from nidor.simulation.board.simulated import SimulatedBoard
 
 NOTICE = "<!-- Written by generate.py from the code. Do not edit. -->"
 # In the order of the work.
 COMMANDS = """
     demo studio boards flash doctor status record monitor import label train predict calibrate
     compare build export pull survey pmf sim simulate
+"""
+# What lies beneath the commands, for those who want the objects themselves.
+BENEATH = """
+    data.dataset.load_dataset data.recording_table.write_recording_table data.table.read_table
+    training.recipe.Recipe training.train.train training.train.fit field.store.FieldStore
+    device.link.Link device.replay.replay survey.analysis.survey survey.pmf.analysis.apportion
+    survey.pmf.bootstrap.bootstrap compare.studies.compare simulation.faults.with_fault
+    simulation.scenarios.scoring.score_scenarios simulation.scenarios.contenders.Contender
+    simulation.board.simulated.SimulatedBoard simulation.board.port.serve
 """
 PLACEHOLDERS = {int: "N", float: "N", Path: "PATH"}
 TABLE_OPTIONS = AnyTable.__annotations__
@@ -76,7 +85,10 @@ def option_table(options: list[Any], function: Any) -> list[str]:
 
 def commands_page() -> Iterator[str]:
     yield "# Commands"
-    yield "Each takes `--help` and `--json`. An error exits with 1, and its JSON has `error`."
+    yield (
+        "Each takes `--help` and `--json`. An error exits with 1. Its JSON has `error`, and if you "
+        "can fix it, also its `cause`, a `remedy` and the `options` that would settle it."
+    )
     known = commands()
     yield ", ".join(map(link, known))
     for words, command in known.items():
@@ -126,9 +138,9 @@ def members(kind: type) -> Iterator[str]:
 def entry(name: str, thing: Any) -> Iterator[str]:
     yield f"### {name}"
     if inspect.isfunction(thing):
-        yield call(thing, name)
+        yield call(thing, thing.__name__)
     elif any(getattr(each, "name", "") == "__init__" for each in definition(thing).body):
-        yield call(thing.__init__, name)
+        yield call(thing.__init__, thing.__name__)
     yield docstring(thing)
     if inspect.isclass(thing):
         yield "\n".join(members(thing))
@@ -153,8 +165,9 @@ def python_page() -> Iterator[str]:
     for name in nidor.__all__:
         if not hasattr(api, name):
             yield from entry(name, getattr(nidor, name))
-    yield f"## For tests, in {SimulatedBoard.__module__}"
-    yield from entry("SimulatedBoard", SimulatedBoard)
+    yield "## Beneath the commands"
+    for name in BENEATH.split():
+        yield from entry(f"nidor.{name}", resolve_name(f"nidor.{name}"))
 
 
 @api.options_spelled_by(as_flag)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class TrainResult(Result):
-    """Every figure in the JSON but `shuffled_accuracy` has groups held out.
+    """Every accuracy in the JSON but `shuffled_accuracy` has groups held out.
 
     - `accuracy` is that of `best`, with a 95% interval that allows for errors coming a group at a
       time. `label_accuracy`, `wrong_share` and `withheld_share` are those of the verdict, and add

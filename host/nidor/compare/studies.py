@@ -59,6 +59,7 @@ class Findings:
 
 
 def compare(dataset: Dataset, plan: Plan | None = None) -> Findings:
+    """All that `nidor compare` does, short of writing the report."""
     plan = plan or Plan()
     _check(plan)
     traces, notes = lab_traces(dataset, mode="timed")

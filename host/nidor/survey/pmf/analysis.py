@@ -295,6 +295,7 @@ class Apportionment:
 
 
 def apportion(samples: Samples, plan: Plan, cautions: Sequence[str] = ()) -> Apportionment:
+    """All that `nidor pmf` does, short of writing the report."""
     # A total counts every other species again, so it must not steer the fit.
     total: dict[str, Category] = {plan.total: "weak"} if plan.total else {}
     classes = samples.classified({**total, **plan.categories}, plan.classify)
