@@ -234,7 +234,9 @@ class Tracker:
         turn = self._greatest_rise(SPAN) - earlier
         least = max(self._least_rise, _NOISES * (self._noise >> _NOISE_BITS))
         if not self.exposing:
-            roughness = min(abs(2 * self._rise(1) - self._rise(2)), least // 2)
+            # Steps that share readings in the spike filter are alike, and would hide the noise.
+            apart = (LEAD_TICKS - 1) // self.ticks + 1
+            roughness = min(abs(2 * self._rise(apart) - self._rise(2 * apart)), least // 2)
             self._noise += roughness - (self._noise >> _NOISE_BITS)
         # Only gusts that have not been calm since keep all of a smell standing.
         if abs(self._rise(SPAN)) <= least:

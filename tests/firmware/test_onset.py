@@ -4,6 +4,7 @@ from array import array
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 
 from nidor_fw.cycle import ONSET, READY, VERDICT
 from nidor_fw.onset import DOWN, PARTS, UP, Tracker
@@ -59,6 +60,18 @@ def test_drift_recovery_and_a_sensor_that_breaks_are_not_smells():
     assert starts(SECONDS / 2 * np.sign(SMELL)) == []
     assert starts(-np.sign(SMELL) * 2000 * (1 - np.exp(-np.maximum(SECONDS - 100, 0) / 25))) == []
     assert starts(np.where(abs(SECONDS - 500) < 100, [-99_999, 99_999, 0, 0], 0)) == []
+
+
+@pytest.mark.parametrize("rate_hz", [1, 2, 5])
+def test_noise_that_the_spike_filter_has_smoothed_is_no_smell(rate_hz):
+    noise = np.random.default_rng(1).normal(0, 100, (3000 * rate_hz + 4, len(REST)))
+    despiked = np.median(sliding_window_view(noise, 5, axis=0), axis=2)
+    steps = REST + despiked.reshape(-1, rate_hz, len(REST)).mean(axis=1)
+    trace = Trace(len(REST), tuple(end * rate_hz for end in ENDS))
+    tracker = Tracker(trace, 1_000_000 // rate_hz, 10 * rate_hz, LEARNED)
+    tracker.settle_on(array("H", REST))
+    news = [tracker.feed(array("H", row)) for row in steps.astype(int).tolist()]
+    assert ONSET not in news[600:]  # It takes some minutes to learn the noise.
 
 
 def test_a_false_start_is_no_smell_and_does_not_swallow_the_real_one():
