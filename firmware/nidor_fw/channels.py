@@ -66,6 +66,7 @@ class Channels:
         """
         self.states = bytearray(len(scales))
         self.words = array("I")  # For `count`, which must see each tick.
+        self._hissed = 0  # A bit for each of the last three judgements.
         for unit_uv, supply_uv in scales:
             limits = [NO_READING] * 2
             if supply_uv:
@@ -80,10 +81,11 @@ class Channels:
                 wired += 1
                 # A quiet converter turns at most one time in four, on the edge between two codes.
                 hissing += 3 * (words[at + _TURNS] + words[at + _WIDE_TURNS]) > ticks
+        self._hissed = (self._hissed << 1 | (2 * hissing > wired)) & 7
+        # If none moves, their own past must speak. They may have frozen partway through the last.
+        hissed = self._hissed & (1 if wired else 7) > 0
         for channel in range(len(readings)):
-            self.states[channel] = self._state(
-                channel, ticks, readings[channel], 2 * hissing > wired
-            )
+            self.states[channel] = self._state(channel, ticks, readings[channel], hissed)
             for at in range(channel * _WORDS + _LOWS, (channel + 1) * _WORDS):
                 words[at] = 0
 

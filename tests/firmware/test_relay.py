@@ -112,6 +112,17 @@ def test_with_no_valve_sensors_that_fail_in_a_smell_bring_the_safe_state():
         assert not sim.outputs[FLAP]
 
 
+def test_with_no_valve_an_array_that_freezes_is_not_taken_for_clean_air():
+    air = RecordedAir(exhaust_air())
+    relays = {"flap": Relay(pin=18, when="gasoline", safe="on")}
+    with installed_unit(air=air, relays=relays, valve=None) as sim:
+        sim.run_for(250)
+        assert not sim.outputs[FLAP]
+        sim.sensor_faults.update(dict.fromkeys(SIX, "stuck"))
+        sim.run_for(180)
+        assert sim.outputs[FLAP]
+
+
 def test_a_monitor_that_comes_late_is_told_how_each_relay_stands(cli):
     relays = {
         "flap": Relay(pin=18, when="gasoline"),

@@ -123,19 +123,30 @@ def test_a_sensor_that_a_smell_showed_to_be_stuck_stays_so_until_it_moves():
     assert not any(watch.faults)
 
 
-def test_a_stuck_channel_stays_so_when_the_others_fall_quiet():
-    channels, levels = Channels([(1000, 5e6)] * 3), array("H", [30_000] * 3)
+HISS, CREEP, STILL = (0, 1, 0, 1, 2), range(64), (0,)
 
-    def states(*hisses):
+
+def states_after(*spells):
+    """Each spell gives each of three channels its readings, which repeat."""
+    channels, levels = Channels([(1000, 5e6)] * 3), array("H", [30_000] * 3)
+    for spell in spells:
         for tick in range(64):
-            readings = array("I", [500 + hiss * (0, 1, 0, 1, 2)[tick % 5] for hiss in hisses])
+            readings = array("I", [500 + each[tick % len(each)] for each in spell])
             count(channels.words, readings, levels, 3)
         channels.judge(64, readings)
-        return list(channels.states)
+    return list(channels.states)
 
-    assert states(0, 0, 0) == [0, 0, 0]
-    assert states(0, 1, 1) == states(0, 0, 0) == [verdict.STUCK, 0, 0]
-    assert states(1, 1, 1) == [0, 0, 0]
+
+def test_a_stuck_channel_stays_so_when_the_others_fall_quiet():
+    spells = [(STILL, HISS, HISS), *[(STILL, CREEP, CREEP)] * 2, [STILL] * 3]
+    assert states_after(*spells) == [verdict.STUCK, 0, 0]
+    assert states_after(*spells, [HISS] * 3) == [0, 0, 0]
+
+
+def test_an_array_that_hissed_and_freezes_is_stuck_and_a_quiet_one_is_not():
+    partway = HISS * 3 + STILL * 49
+    assert states_after([HISS] * 3, [partway] * 3, *[[STILL] * 3] * 5) == [verdict.STUCK] * 3
+    assert states_after([STILL] * 3) == states_after([CREEP] * 3, [STILL] * 3) == [0, 0, 0]
 
 
 def pumped(watch, response):
