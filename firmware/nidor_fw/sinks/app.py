@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 _MODULE = "nidor_app"
 _MARK = b"nidor:"
+_SUSPECT = b"?"
 _HUNG = "%s hung for 5 s, or reset the unit"
 _STARVED = "%s left too little memory for the nose"
 # Less than a host keeps knocking, so that it gets through to a call that swallows Ctrl-C.
@@ -76,7 +77,7 @@ class App(Sink):
 
     def work(self) -> None:
         if self._starved:
-            self._restart("the program", machine.RTC().memory()[:RTC_BYTES])
+            self._restart("the program", machine.RTC().memory())
         if not self._calls:
             return
         name, facts = self._calls.pop(0)
@@ -99,6 +100,9 @@ class App(Sink):
                 self.events.emit("app", text=last["text"], stopped=True)
                 return
             store("app", json.dumps(dict(last, stopped=False)).encode())
+        if machine.reset_cause() == machine.WDT_RESET:
+            # Its timers run unguarded. Once may be the nose's own fault, but not twice in a row.
+            machine.RTC().memory(machine.RTC().memory() + _SUSPECT)
         self._guard("the import", self._import)
 
     def _import(self) -> None:
@@ -112,7 +116,7 @@ class App(Sink):
         rtc = machine.RTC()
         logs_own, failure = rtc.memory(), None
         try:
-            rtc.memory(logs_own + _MARK + (_HUNG % name).encode())
+            rtc.memory(logs_own[:RTC_BYTES] + _MARK + (_HUNG % name).encode())
             machine.WDT(timeout=_LONGEST_CALL_MS).feed()
             call()
         except KeyboardInterrupt:
@@ -131,7 +135,7 @@ class App(Sink):
         self._starved = True  # If there is no room yet to say why, `work` tries again.
         self._program = None
         sys.modules.pop(_MODULE, None)
-        machine.RTC().memory(logs_own + _MARK + (_STARVED % name).encode())
+        machine.RTC().memory(logs_own[:RTC_BYTES] + _MARK + (_STARVED % name).encode())
         machine.reset()
 
     def _report(self, text: str, stop: bool) -> None:
@@ -155,9 +159,9 @@ def _cause_of_restart() -> "str | None":
     kept = machine.RTC().memory()
     if kept[RTC_BYTES:].startswith(_MARK):
         return kept[RTC_BYTES + len(_MARK) :].decode()
-    # Only the program can have written over the mark.
+    # The program is suspect, or has written over the mark.
     if len(kept) != RTC_BYTES and machine.reset_cause() == machine.WDT_RESET:
-        return _HUNG % "a call"
+        return "a call hung, perhaps that of a timer"
     return None
 
 

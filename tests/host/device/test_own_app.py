@@ -27,6 +27,8 @@ def on_ambient(air):
 FRAGMENTS = """import gc
 kept = []
 while (gc.collect(), gc.mem_free())[1] > 13_500: kept.append(bytes(200))"""
+# As a timer would, of which the simulated board has none.
+TIMER_HANGS = "from nidor_fw.sinks.app import App\nApp.work = lambda sink: time.sleep(99)"
 SLEEPS = "while True:\n {0}try: time.sleep(1)\n {0}except: pass"
 
 
@@ -107,8 +109,18 @@ def test_it_is_given_the_keys_of_predict_and_each_minutes_air(unit):
         (in_a_call("pass", SLEEPS.format("")), "the import hung for 5 s", True, ["watchdog"]),
         (in_a_call("machine.reset()"), "on_verdict hung for 5 s, or reset", True, ["hard"]),
         (in_a_call("machine.RTC().memory('x'); time.sleep(9)"), "a call hung", True, ["watchdog"]),
+        (in_a_call("pass", TIMER_HANGS), "a call hung", True, ["watchdog", "watchdog"]),
     ],
-    ids=["raises", "exits", "import raises", "hangs", "import hangs", "resets", "wipes the mark"],
+    ids=[
+        "raises",
+        "exits",
+        "import raises",
+        "hangs",
+        "import hangs",
+        "resets",
+        "wipes the mark",
+        "timer hangs",
+    ],
 )
 def test_a_program_that_fails_is_logged_once_and_the_nose_goes_on(
     unit, tmp_path, source, text, stopped, resets
