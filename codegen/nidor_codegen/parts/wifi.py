@@ -13,7 +13,8 @@ MAX_SSID_BYTES = 32
 _TIGHT_CHIPS = ("esp32", "esp32c3")
 _SECOND_PIECE_BYTES = 29 * 2048  # One of the IDF's sizes, so that it fits again after a soft reset.
 _PIECE_OVERHEAD_BYTES = 2048
-_MOST_HEAP_BYTES = 104_000  # As a bundle estimates it. In the emulator, 110,300 starved the radio.
+# As a bundle estimates it. With a piece 4 kB larger, 110,300 starved the radio on the emulator.
+_MOST_HEAP_BYTES = 104_000
 
 
 def _ssid(name: str) -> str:
