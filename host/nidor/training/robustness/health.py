@@ -29,9 +29,9 @@ SLACK_ROOM = 1.5  # New cycles fall short of their estimates by more than the tr
 QUIET_SHARES = (0.05, 0.1)
 LEAST_LEASH = 0.25  # Of the range of the other sensors in training.
 # A sensor may scatter, and lag, this many times as far as it did in training, and at least so
-# many levels: 10% and 0.1%.
+# many levels: 10% and 0.5%. A unit's converter may be coarser than the bench's, and hide that much.
 SHAPE_ROOM = (1.5, 3)
-LEAST_SHAPE = (300, 4)
+LEAST_SHAPE = (300, 16)
 MOST_SHAPED_CYCLES = 600  # The firmware's own code measures them, slowly.
 
 # From a sensor and its estimated responses, the limit for unknown while they stand in.
