@@ -69,7 +69,7 @@ def tab(browser, studio, width=1366):
         page = context.new_page()
         visit(page, studio.url)
         yield page
-        assert not faults
+        assert not faults, faults
 
 
 def visit(page, address):

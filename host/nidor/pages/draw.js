@@ -3,7 +3,7 @@
 
 // An open frame holds back the load event, so that what prints a loaded page finds it drawn.
 const hold = document.head.appendChild(document.createElement("iframe"));
-hold.contentDocument.open();
+hold.contentDocument?.open(); // In a sandbox, such as the studio's, it is out of reach.
 
 const unpack = id => {
   const bytes = Uint8Array.from(atob(document.getElementById(id).text), c => c.charCodeAt(0));
@@ -152,6 +152,6 @@ try {
     else await new Promise(done => (drawAll(), setTimeout(done)));
   }
 } finally {
-  hold.contentDocument.close();
+  hold.contentDocument?.close();
   hold.remove();
 }

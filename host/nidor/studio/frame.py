@@ -44,7 +44,10 @@ def application(studio: Studio) -> FastAPI:
 
 
 def _add_files(studio: Studio) -> None:
-    """Reports and their tables. Anyone may have written one, so none may run a script."""
+    """Reports and their tables. Anyone may have written one, so each is a site of its own.
+
+    Its scripts can then draw, but can neither read another file nor act as the user.
+    """
 
     @app.get("/files/{name:path}")
     def file(name: str) -> Response:
@@ -52,7 +55,7 @@ def _add_files(studio: Studio) -> None:
             path = studio.project.path(name)
             hidden = any(part[0] == "." for part in path.relative_to(studio.project.root).parts)
             if path.is_file() and not hidden:
-                apart = "sandbox allow-downloads allow-same-origin"
+                apart = "sandbox allow-downloads allow-scripts"
                 headers = {"Content-Security-Policy": apart, "Cache-Control": "no-cache"}
                 return FileResponse(path, headers=headers)
         return PlainTextResponse("The project has no such file.", 404)

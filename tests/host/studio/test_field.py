@@ -75,6 +75,9 @@ def test_a_unit_learns_a_smell_from_the_road(studio, page):
     with page.expect_popup() as opened:
         click(page, "Open the survey")
     expect(opened.value.get_by_text("Smelled:")).to_contain_text("petrol")
+    expect(opened.value.locator(".chart svg").first).to_be_visible()
+    with opened.value.expect_download():
+        opened.value.get_by_role("link", name="rows.csv").click()
 
     records = api.FieldView(studio.folder / "field").records
     last = records[records["trip"] == records["trip"].iloc[-1]]

@@ -127,11 +127,12 @@ def test_a_page_may_load_only_from_the_studio(studio, own):
     assert re.findall(r"\S*[*/][^\s;]*", policy) == [studio.origin.replace("http", "ws")]
 
 
-def test_only_the_folders_own_files_are_served_and_they_run_no_script(studio, own):
+def test_only_the_folders_own_files_are_served_and_each_as_another_site(studio, own):
     (studio.folder / "report.html").write_text("<script></script>")
     (studio.folder / "link.txt").symlink_to(studio.folder.parent / "project.log")
     policies = ask(studio, "/files/report.html", own).headers.get_all("Content-Security-Policy")
-    assert "sandbox allow-downloads allow-same-origin" in policies
+    assert "sandbox allow-downloads allow-scripts" in policies
+    assert ask(studio, "/files/report.html", own | {"Origin": "null"}).status == 403
     for name in ("link.txt", "%2E%2E/project.log", ".studio/lock", "%00"):
         assert ask(studio, f"/files/{name}", own).status == 404, name
 
