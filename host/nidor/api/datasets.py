@@ -178,7 +178,7 @@ class LabelResult(Result):
     file: Path | None = None  # That the listing was written to.
 
     def document(self) -> Document:
-        done = self._fields("undone", "edits", "warnings")
+        done = self._fields("undone", "edits") | {"warnings": list(self.warnings)}
         if self.edit:
             done |= {key: getattr(self.edit, key) for key in ("chosen", "changed", "lag_s")}
         for key, frame in {"suggestions": self.suggestions, f"{self.noun}s": self.listing}.items():

@@ -85,7 +85,8 @@ def _declared(parameter: api.Parameter, parser: Parser | None) -> Parameter:
     flags = [_long_flag(name), *_ALSO.get(name, ())]
     if kind is bool and default is not False:
         flags = [f"{flags[0]}/{as_flag(api.Option(name, False))}"]
-    shown: dict[str, Any] = {"help": str(about) or None, "metavar": about.placeholder}
+    with api.options_spelled_by(as_flag):  # A command is made once, whoever imports it first.
+        shown: dict[str, Any] = {"help": str(about) or None, "metavar": about.placeholder}
     shown |= {"min": about.min, "max": about.max}
     info = typer.Argument(**shown) if positional else typer.Option(*flags, **shown)
     return Parameter(
