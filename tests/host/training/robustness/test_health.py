@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 from nidor.data.dataset import load_dataset
+from nidor.signal.traces import traces_of
 from nidor.signal.verdicts import predict, verdicts_of
 from nidor.simulation.faults import with_fault
 from nidor.training.preparation import lab_traces
 from nidor.training.recipe import Recipe
+from nidor.training.robustness.health import LEAST_SHAPE
 from nidor.training.train import fit
 from tests.support.made_up import made_up
 from tests.support.trained import exhaust_model, short_exhaust
@@ -39,6 +41,25 @@ def test_a_sensor_that_floats_or_freezes_midway_is_named_and_no_other(kind, name
         assert {other for verdict in verdicts for other in verdict.faults} == {sensor}
         named += [verdict.fault_kinds.get(sensor) == name for verdict in verdicts]
     assert np.mean(named) >= least
+
+
+def test_a_sensor_that_settles_sooner_than_the_others_is_not_stuck():
+    model = exhaust_model()
+    tightest = [each.model_copy(update={"shape": LEAST_SHAPE}) for each in model.health.limits]
+    model = model.replace(health=model.health.model_copy(update={"limits": tuple(tightest)}))
+    traces = traces_of(SOUND, model.trace, model.sensors)
+    levels = traces.levels.copy()
+    # The third holds its last three bins, as the simulated board's sound TGS2610 did in diesel.
+    levels[:] = [
+        [31752, 33866, 31870, 32617, 33281, 33582, 33706, 33772, 33811, 33832, 33847, 33863],
+        [29223, 31272, 29264, 29597, 30064, 30468, 30759, 30955, 31086, 31170, 31222, 31260],
+        [30930, 31394, 30953, 31096, 31240, 31316, 31350, 31372, 31386, 31391, 31391, 31391],
+        [33372, 33546, 33381, 33436, 33486, 33509, 33522, 33531, 33540, 33542, 33542, 33543],
+        [31764, 31912, 31769, 31801, 31845, 31877, 31892, 31900, 31899, 31898, 31903, 31910],
+        [28412, 30921, 28577, 29556, 30348, 30659, 30779, 30845, 30885, 30902, 30914, 30917],
+    ]
+    levels += traces.levels[:, :, -1:] - levels[:, :, -1:]  # Into the trained range.
+    assert not any(each.faults for each in verdicts_of(model, replace(traces, levels=levels)))
 
 
 def test_gusts_that_move_every_sensor_accuse_none():
