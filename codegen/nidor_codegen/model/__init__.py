@@ -126,7 +126,8 @@ class Model(Checked):
         if self.onset.one_strength:
             return (
                 "the model knows each smell only at the strength that was recorded, so it will "
-                "call most plumes unknown. Train it in ambient mode, by the default method."
+                "call most plumes unknown. Train it again on the same data, by the default method, "
+                "with `nidor train --mode ambient`."
             )
         return None
 
