@@ -1,6 +1,6 @@
 """Counting a forest's votes, and a walker for forests too large to be native code."""
 
-from nidor_fw.viper import const, micropython, ptr16, skip
+from nidor_fw.viper import const, micropython, ptr16
 
 LEAF = const(0xFF00)  # A link of this or more is a leaf, and its class is the excess.
 SPLIT_WORDS = const(4)  # Feature, threshold, left link, right link.
@@ -9,16 +9,15 @@ SPLIT_WORDS = const(4)  # Feature, threshold, left link, right link.
 @micropython.viper
 def walk(table: ptr16, features: ptr16, votes: ptr16) -> None:
     """Add each tree's vote. The table holds the count of trees, a link to each root, and splits."""
-    roots = table
-    left = table[0]
-    splits = skip(table, 1 + left)
-    while left:
-        link = roots[left]
-        while link - LEAF >> 16:  # A sign is cheaper to test than a comparison.
-            table = skip(splits, link * SPLIT_WORDS)
-            link = table[3] if table[1] - features[table[0]] >> 16 else table[2]
+    splits = table[0] + 1
+    tree = 1
+    while tree < splits:
+        link = table[tree]
+        while link < LEAF:
+            at = splits + link * SPLIT_WORDS
+            link = table[at + 2] if features[table[at]] <= table[at + 1] else table[at + 3]
         votes[link - LEAF] += 1
-        left -= 1
+        tree += 1
 
 
 @micropython.viper
