@@ -22,7 +22,7 @@ from nidor_codegen.bundle import Bundle, build_bundle
 from nidor_codegen.model import Model
 from nidor_codegen.parts import Elm327, Gps, Ssd1306, Supply
 
-NATIVE_BYTES = 20_000
+NATIVE_BYTES = 24_000
 FUNCTION_BYTES = 4000
 FREE_HEAP_BYTES = 80_000
 WIRE_BYTES = 25_000

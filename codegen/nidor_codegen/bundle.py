@@ -31,7 +31,10 @@ SHARED_RAM_BYTES = {"esp32c3": 148_000}
 WORKING_HEAP_BYTES = 25_000  # For buffers, the log and the garbage of a cycle: a generous guess.
 # Two bundles must leave most of the 2 MiB filesystem to the log.
 MAX_FLASH_BYTES = 400_000
-DEFAULT_NATIVE_BUDGET_BYTES = 20_000
+DEFAULT_NATIVE_BUDGET_BYTES = 24_000
+# Of the budget, forests leave this to an app's viper code. As tables the default model's are a
+# few percent slower, and make an update 2 kB smaller.
+_SPARE_NATIVE_BYTES = 4_000
 # A unit that would take more leaves seldom-read tables in flash, which slows a verdict.
 CROWDED_HEAP_BYTES = 92_000
 
@@ -98,7 +101,7 @@ def _sources(
         chip = board.arch if board and board.arch != BYTECODE else "xtensawin"
         budget = board.native_budget_bytes if board else DEFAULT_NATIVE_BUDGET_BYTES
         taken_bytes = _native_size(_compiled(firmware, chip, groups).values())
-        native = _native_stages(model, chip, budget - taken_bytes)
+        native = _native_stages(model, chip, budget - _SPARE_NATIVE_BYTES - taken_bytes)
     shelf: list[bytes] = []
     if model:
         generated["nidor_model.py"], shelf = model_module(model, viper, native, shelve)

@@ -196,7 +196,7 @@ class BareBoard(Section):
     chip: Annotated[ChipName, BeforeValidator(_chip_name)]
     rate_hz: Number = Field(default=50, ge=0.01, le=1000)
     native: bool = True
-    native_budget_bytes: int = Field(default=20_000, ge=0, le=120_000)
+    native_budget_bytes: int = Field(default=24_000, ge=0, le=120_000)
     converters: dict[str, Converter] = Field(default={})  # First, since they can add channels.
     channels: tuple[AnyChannel, ...] = Field(
         default=(), min_length=1, max_length=MAX_CHANNELS, validate_default=True
