@@ -39,7 +39,7 @@ class Tally(NamedTuple):
         rest = {
             "unlabelled": self.unlabelled,
             "excluded": self.excluded,
-            "unfit for training": self.unfit,
+            "of plain air, cut short or faulty": self.unfit,
         }
         return "; ".join(
             [labels or "no labels", *(f"{n:,} {what}" for what, n in rest.items() if n)]

@@ -59,7 +59,8 @@ def carried_to(model: Model, stored: Calibration) -> tuple[Calibration, list[str
     if (changed := (unlike_old & (np.abs(new) > room)).any(axis=1)).any():
         raise Superseded(
             f"In the model's training data, {some(np.array(model.sensors)[changed].tolist())} "
-            "respond neither as before nor as in the references, so the sensors may have changed."
+            "respond neither as before nor as in the references. The sensors may have changed, or "
+            "the data may mix several units."
         )
     if unlike_old.any() and found.right_before >= (found.right_after or 1):
         raise Superseded(
