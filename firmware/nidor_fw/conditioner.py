@@ -44,6 +44,7 @@ class Conditioner:
             from nidor_fw.shape import Shapes
 
             self._shapes = Shapes(self.faults, slots - 1)
+            self._least_scatter = min(model.SCATTERS)
         if model.LEASHES:
             from nidor_fw.stillness import excuse, follow, nothing_kept
 
@@ -80,7 +81,11 @@ class Conditioner:
         """Set `responses` and `faults` for a whole trace. False if too few sensors work."""
         self.accused_quiet = False
         suspects = self._screen(trace, self.slots - 1)
-        if self._model.SCATTERS and self.whole:
+        if (
+            self._model.SCATTERS
+            and self.whole
+            and self._shapes.measure(trace) > self._least_scatter
+        ):
             suspects += self._shapes.screen(trace, self._model)
         if self._model.LEASHES:
             suspects = self._screen_stillness(trace)

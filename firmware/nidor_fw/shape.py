@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _STILL_BINS = const(3)  # Two are often equal by chance.
 _PACE_BINS = const(2)
 _MOST = const(0x3FFF)  # Eight octaves. Its product with a level fits 30 bits.
+_PAST_ANY_LIMIT = const(0x3FFFFFFF)
 _MOST_GAIN = const(4)  # Of one sensor over another, to the same change in the air.
 
 # What is measured of each sensor's bins.
@@ -29,7 +30,8 @@ _WORDS = const(4)
 
 
 @micropython.viper
-def _measure(trace: ptr16, words: ptr16, sensors: int, slots: int) -> None:
+def _measure(trace: ptr16, words: ptr16, sensors: int, slots: int) -> int:
+    most = 0
     while sensors:
         low = high = trace[FIRST_BIN]
         path = widest = 0
@@ -54,9 +56,14 @@ def _measure(trace: ptr16, words: ptr16, sensors: int, slots: int) -> None:
             path += 2 * (beyond - widest)
         words[_SCATTER] = path if path < _MOST else _MOST
         words[_STILL] = still
+        if still >= _STILL_BINS:
+            most = _PAST_ANY_LIMIT
+        elif words[_SCATTER] > most:
+            most = words[_SCATTER]
         trace = skip(trace, slots)
         words = skip(words, _WORDS)
         sensors -= 1
+    return most
 
 
 def _span(trace: "array[int]", first: int, end: int) -> int:
@@ -73,12 +80,12 @@ class Shapes:
         self._slots = FIRST_BIN + bins
         self._words = array("H", bytes(2 * _WORDS * len(faults)))
 
-    def measure(self, trace: "array[int]") -> None:
-        _measure(trace, self._words, len(self._faults), self._slots)
+    def measure(self, trace: "array[int]") -> int:
+        """Returns the most scatter of any sensor, or more than any limit if one has stopped."""
+        return _measure(trace, self._words, len(self._faults), self._slots)
 
     def screen(self, trace: "array[int]", model: "Tables") -> int:
-        """Mark the sensors that pass their limits, and count them."""
-        self.measure(trace)
+        """Mark the sensors that pass their limits, and count them. It follows `measure`."""
         count = 0
         whole = True  # A dead sensor may have been the only one to share another's gusts.
         for sensor in range(len(self._faults)):
