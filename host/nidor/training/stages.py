@@ -50,7 +50,8 @@ class GrownStage:
         count, leaves = forest_size(design, examples.n_classes)
         grow = tree_grower(y, table.shape[1], design.drawn_share, leaves, random)
         # A view of the table, rows x repeats x classes.
-        margins = table[:, self._plain :].reshape(len(table), self._repeats, -1, copy=False)
+        shape = len(table), self._repeats, len(self._labels)
+        margins = table[:, self._plain :].reshape(shape, copy=False)
         self._trees = []
         for _ in range(count):
             moved = points + design.jitter * deviation * random.standard_normal(points.shape)
