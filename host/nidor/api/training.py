@@ -91,6 +91,7 @@ def train(
     from nidor.field.store import FieldStore, is_store
     from nidor.training.recipe import Recipe
     from nidor.training.retraining import train_on
+    from nidor_codegen.board import load_board
     from nidor_codegen.model import load_model
 
     output = Path(output)
@@ -117,6 +118,8 @@ def train(
     # To name another board than the one that made the recordings could move a sensor.
     named = board or origin.board or ("YOUR_BOARD" if origin.recorded else suited)
     logs = [source for source in sources.values() if isinstance(source, FieldStore)]
+    if logs and not board and len(load_board(suited).channels) != len(logs[0].sensors):
+        named = "YOUR_BOARD"  # The unit in the field is not the lab's rig.
     if not (board or mode) and recipe.has_valve and logs and logs[0].lacks_valve:
         recipe, named = replace(recipe, mode="ambient"), "YOUR_BOARD"
     training = train_on(sources, recipe, old)

@@ -115,7 +115,7 @@ def verdict_text(event: Document) -> str:
     else:
         text = f"Verdict: {event['label']} (nearest class: {event['best']})"
     amounts = {name: value for name, value in event["estimates"].items() if value is not None}
-    text += "".join(f", {name} {value:.4g}" for name, value in amounts.items())
+    text += "".join(f", {name} {amount_text(value)}" for name, value in amounts.items())
     for name, bound in event.get("bounds", {}).items():  # Older firmware sends none.
         text += f", {name} {amount_text(None, bound)}"
     return f"{text}. Not logged: see `nidor status`" if event["logged"] is False else text

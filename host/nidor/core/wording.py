@@ -28,5 +28,6 @@ def clock_text(seconds: float, zero: datetime | None = None) -> str:
 def amount_text(amount: float | None, bound: Mapping[str, float] | None = None) -> str | None:
     """An estimate, or what a verdict's `bounds` say in its place."""
     if bound:
-        return ", ".join(f"{side.replace('_', ' ')} {value:.3g}" for side, value in bound.items())
-    return None if amount is None else f"{amount:.3g}"
+        return ", ".join(f"{side.replace('_', ' ')} {amount_text(v)}" for side, v in bound.items())
+    # Three figures, but 13500 and not 1.35e+04.
+    return None if amount is None else f"{float(f'{amount:.3g}'):g}"

@@ -73,6 +73,10 @@ def test_a_smell_of_one_drive_counts_and_the_old_ones_are_compared_too(retrain, 
     assert (trained["recommended"], trained["suspects"]) == (True, [])
 
 
+def test_a_board_with_other_sensors_than_the_logs_is_not_advised(retrain):
+    assert "--board YOUR_BOARD" in retrain(("alcohol",)).stdout
+
+
 @pytest.mark.parametrize("options", [(), ("--board", "esp32-devkit")])
 def test_a_unit_with_no_valve_is_retrained_for_open_air(options, retrain, tmp_path):
     said = retrain(("alcohol",), *options, has_valve=False).stdout
