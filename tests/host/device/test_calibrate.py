@@ -11,6 +11,7 @@ from nidor.device.calibration import stored_calibration
 from nidor.signal.traces import traces_of
 from nidor.simulation.board.lab import open_lab
 from nidor.simulation.board.simulated import SimulatedBoard
+from nidor.simulation.faults import with_fault
 from nidor.training.robustness.references import checked_calibration
 from nidor_codegen.board import load_board
 from nidor_codegen.bundle import build_bundle
@@ -102,6 +103,19 @@ def test_cold_references_are_refused_from_their_traces_alone_as_a_log_has_them(a
 def test_references_that_each_began_cold_are_refused_from_their_readings():
     with pytest.raises(NidorError, match=r"^TGS2600 had not settled"):
         checked_calibration(exhaust_model(), warming(0, 60))
+
+
+def test_one_faulty_reference_is_left_out_and_more_are_refused():
+    model, sound = exhaust_model(), short_exhaust(repeats=2, days=1, seed=1, sensors=SIX)
+    dead = with_fault(sound, SIX[0], "open").recordings
+
+    def checked(count):
+        recordings = [*dead[:count], *sound.recordings[count:]]
+        return checked_calibration(model, replace(sound, recordings=recordings))
+
+    assert f"seems faulty in them: {dead[0].name}." in checked(1).warnings[0]
+    with pytest.raises(NidorError, match=f"{SIX[0]} is open in the reference {dead[0].name}"):
+        checked(2)
 
 
 def test_references_for_a_unit_with_no_valve_are_cut_where_it_finds_the_smell():

@@ -31,6 +31,7 @@ from nidor_fw.responses import GAIN_BITS
 from nidor_fw.trace import LEVELS_PER_OCTAVE
 
 MAX_CHECKS = 10  # Folds, when the firmware judges references that a correction has not seen.
+_MOST_FAULTY = 0.1  # Of the references.
 
 
 @dataclass(frozen=True)
@@ -80,14 +81,21 @@ def _right_held_out(model: Model, traces: Traces) -> Integers | None:
     return right
 
 
-def _refuse_dead_sensors(verdicts: list[Verdict]) -> None:
-    for verdict in verdicts:
-        for sensor, kind in verdict.fault_kinds.items():
-            if kind != "unresponsive":  # A weak sensor is what calibration is for.
-                raise NidorError(
-                    f"{sensor} is {kind} in the reference {verdict.recording}.",
-                    "Mend it (nidor doctor helps), then record the references again.",
-                )
+def _sound(model: Model, traces: Traces) -> Traces:
+    """Without the odd reference that shows a fault, as a sound sensor's can. More are refused."""
+    faults = [
+        # A weak sensor is what calibration is for.
+        [f"{s} is {kind}" for s, kind in verdict.fault_kinds.items() if kind != "unresponsive"]
+        for verdict in verdicts_of(model, traces)
+    ]
+    faulty = np.array(list(map(bool, faults)))
+    if faulty.mean() > _MOST_FAULTY:
+        first = int(faulty.argmax())
+        raise NidorError(
+            f"{faults[first][0]} in the reference {traces.names[first]}.",
+            "Mend it (nidor doctor helps), then record the references again.",
+        )
+    return traces.take(~faulty)
 
 
 def _refuse_swapped_labels(labels: list[str], names: list[str]) -> None:
@@ -114,10 +122,10 @@ def checked_calibration(
 ) -> Calibrated:
     traces = usable(model, references, has_valve)
     refuse_cold(model, traces, references if isinstance(references, Dataset) else None)
-    calibration = calibrate(model, traces)
     with progress.task("Checking the calibration"), progress.shown_by(None):
+        given, traces = traces.names.tolist(), _sound(model, traces)
+        calibration = calibrate(model, traces)
         verdicts = verdicts_of(model, traces)
-        _refuse_dead_sensors(verdicts)
         _refuse_swapped_labels(traces.labels.tolist(), [verdict.label for verdict in verdicts])
         # As they stand, another unit's references are all unknown.
         scaled = verdicts_of(model, traces, gains_alone(model, traces).board_line())
@@ -131,6 +139,8 @@ def checked_calibration(
             "Check their labels, and that they are about as strong as the training samples were.",
         )
     warnings = []
+    if faulty := sorted(set(given) - set(traces.names)):
+        warnings.append(f"Left out, since a sensor seems faulty in them: {some(faulty)}.")
     if sum(verdict.label == "unknown" for verdict in corrected) > len(traces) / 2:
         warnings.append(
             "Most references are unknown to the model even with this calibration. Check that they "
