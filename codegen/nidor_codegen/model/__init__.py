@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, JsonValue, ValidationError, model_validator
 
-from nidor_codegen.errors import NidorError, require_known_version
+from nidor_codegen.errors import NidorError, Option, require_known_version
 from nidor_codegen.model.projection import require_width
 from nidor_codegen.model.schema import Checked, Feature, Level, Name, first_problem, require
 from nidor_codegen.model.sections import Compensation, Health, Map, Mixtures, Novelty, Target
@@ -127,7 +127,7 @@ class Model(Checked):
             return (
                 "the model knows each smell only at the strength that was recorded, so it will "
                 "call most plumes unknown. Train it again on the same data, by the default method, "
-                "with `nidor train --mode ambient`."
+                f"with {Option('mode', 'ambient')}."
             )
         return None
 

@@ -121,7 +121,7 @@ def test_a_board_with_no_valve_says_why_a_model_may_not_work():
     late = model.replace(onset=model.onset.model_copy(update={"on_time_pct": 25}))
     valveless = rig.model_copy(update={"valve": None}).fit(model)
     assert "only at the strength that was recorded" in valveless.warnings(model)[0]
-    assert "nidor train --mode ambient" in valveless.warnings(model)[0]
+    assert "with mode='ambient'" in valveless.warnings(model)[0]
     assert not rig.fit(model).warnings(late)
     assert "only 25% of the trained smells" in valveless.warnings(late)[0]
     assert "Train it again" in valveless.warnings(model.replace(onset=None))[0]
