@@ -11,6 +11,7 @@ from nidor.signal.stream import stream_verdicts
 from nidor.signal.verdicts import predict
 from nidor.simulation.drive import Drive
 from nidor.simulation.exhaust import simulate_exhaust
+from nidor.simulation.gases import KITCHEN_SMELLS
 from nidor.training.confidence import HeldOutVotes
 from nidor.training.preparation import lab_traces
 from nidor.training.recipe import Recipe
@@ -78,6 +79,19 @@ def test_five_recordings_a_class_keep_the_sensor_that_parts_smells_at_any_streng
 def test_five_recordings_a_class_behind_a_valve_take_no_weak_plume_for_another_smell():
     model = fit(simulate_exhaust(repeats=5, rate_hz=1, seed=2))
     assert drive_score(model, 8, seed=2).misnamed == 0
+
+
+def test_five_jars_of_a_faint_smell_beside_a_strong_one_leave_room_for_the_next():
+    jars = {"smells": KITCHEN_SMELLS, "sensors": ("MQ-2", "MQ-3", "MQ-7", "MQ-135"), "days": 1}
+    jars |= {"rate_hz": 10, "baseline_s": 5, "exposure_s": 20}
+    said = []
+    for seed in range(10):
+        bench = simulate_exhaust(repeats=5, blanks=5, seed=seed, **jars)
+        later = simulate_exhaust(repeats=20, seed=seed + 100, **jars)
+        model = fit(bench, Recipe(mode="ambient"))
+        verdicts = zip(later.recordings, predict(model, later), strict=True)
+        said += [verdict.label for jar, verdict in verdicts if jar.label == "coffee"]
+    assert said.count("coffee") >= 0.92 * len(said)
 
 
 def test_smells_that_differ_mostly_in_strength_are_unknown_and_not_confused():

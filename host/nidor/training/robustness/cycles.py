@@ -7,12 +7,14 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from nidor.core.arrays import Integers
+from nidor.core.arrays import Floats, Integers
+from nidor.signal.ambient import airs_of
+from nidor.signal.readings import STEPS_BEFORE
 from nidor.signal.responses import Responses, responses_of
 from nidor.signal.traces import Traces
 from nidor.training.folds import Fold, group_folds, group_indices, shuffled_folds, with_lone_in_runs
 from nidor_codegen.model import Model
-from nidor_fw.responses import ZERO
+from nidor_fw.responses import TOP, ZERO
 
 FOLDS = 10
 _HANDFUL_PER_CLASS = 4
@@ -33,6 +35,11 @@ class Cycles:
         traces = traces.take(np.isin(traces.labels, model.classes)).read_by(model)
         classes = np.array([model.classes.index(label) for label in traces.labels])
         return cls(traces, responses_of(traces, model.compensation), classes)
+
+    @property
+    def recorded(self) -> "Cycles":
+        """Those that are not copies. They come first."""
+        return self
 
     @cached_property
     def changes(self) -> NDArray[np.int32]:
@@ -86,17 +93,37 @@ class Cycles:
         return [self.folds, group_folds(self.classes, parts, FOLDS, seed=0)]
 
 
+def _noise(traces: Traces, copies: int) -> Floats:
+    """For the responses of so many copies of each trace, as large as in the air before them."""
+    spec, random = traces.spec, np.random.default_rng(0)
+    before = np.array([air.steps[:, : STEPS_BEFORE - 1] for air in airs_of(traces)])
+    of_a_step = np.median(before.std(axis=2), axis=0)[:, None]
+    steps = np.maximum(np.r_[spec.baseline_ticks, spec.bin_ticks] / spec.step_ticks, 1)
+    spreads = of_a_step / np.sqrt(steps)
+    noise = random.normal(0, spreads, (copies * len(traces), *spreads.shape))
+    baselines = noise[:, :, :1].copy()
+    noise[:, :, 0] = noise[:, :, -1]  # The extreme comes late.
+    return noise - baselines
+
+
 @dataclass(frozen=True)
 class WithCopies(Cycles):
-    """The `recorded` cycles, and then changed copies of them. A copy is held out with its cycle."""
+    """Recorded cycles, and then changed copies of them. A copy is held out with its cycle."""
 
-    recorded: Cycles
+    _recorded: Cycles
 
     @classmethod
     def of_cycles(cls, cycles: Cycles, copies: Sequence[Responses]) -> "WithCopies":
+        """Each copy gets noise of its own. With only its source's, a few cycles' chance would pass
+        for their class's pattern."""
         sources = np.tile(np.arange(len(cycles.classes)), 1 + len(copies))
-        responses = np.concatenate([cycles.responses, *copies])
+        noisy = np.concatenate(copies) + _noise(cycles.traces, len(copies))
+        responses = np.concatenate([cycles.responses, np.rint(noisy).clip(0, TOP).astype(np.int32)])
         return cls(cycles.traces.take(sources), responses, cycles.classes[sources], cycles)
+
+    @property
+    def recorded(self) -> Cycles:
+        return self._recorded
 
     @cached_property
     def sources(self) -> NDArray[np.intp]:

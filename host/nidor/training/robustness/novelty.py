@@ -13,7 +13,7 @@ from nidor.signal.projection import project, quantize
 from nidor.signal.responses import Responses
 from nidor.training.folds import Fold
 from nidor.training.inputs import MAX_READ_SENSORS
-from nidor.training.robustness.cycles import Cycles, WithCopies
+from nidor.training.robustness.cycles import Cycles
 from nidor.training.robustness.health import Leeway
 from nidor.training.robustness.regions import Design, Lines, Regions, fit_regions
 from nidor_codegen.model import Model
@@ -118,24 +118,39 @@ def _tolerance_limit(known: Floats, rejected: float) -> float:
     return float(np.exp(logs.mean() + deviations * logs.std(ddof=1)))
 
 
-def _limit(seen: _Seen, known: Floats, rejected: float) -> float:
+def _measured(distances: Floats) -> Floats:
+    return distances[~np.isnan(distances)]
+
+
+def _widths(cycles: Cycles, distances: Floats) -> Floats:
+    """Each class's usual distance, over that of all. Under one limit, the faintest smell would bear
+    every rejection in open air. Behind a valve this gains on some real sets and loses on others."""
+    widths, logs = np.ones(len(cycles.signatures)), np.log(np.maximum(distances, _LEAST_LIMIT))
+    if cycles is not cycles.recorded:
+        for label in np.unique(cycles.classes[~np.isnan(logs)]):
+            widths[label] = np.exp(np.nanmean(logs[cycles.classes == label]) - np.nanmean(logs))
+    return widths
+
+
+def _limit(seen: _Seen, distances: Floats, rejected: float) -> float:
     """Reject a share of known smells; or almost none, where that costs nothing.
 
     It costs nothing if known smells end sharply, and each class, playing the stranger, still lies
     beyond the wider limit. Far beyond leaves room for drift too.
     """
+    known = _measured(distances)
     usual, tight, end = np.maximum(
         np.quantile(known, [0.5, 1 - rejected, 0.995]), _LEAST_LIMIT
     ).tolist()
     tight, smells = min(tight, MOST_MEDIANS * usual), len(seen.cycles.smells)
     wide = min(1.15 * end, MOST_WIDENING * tight)
-    if isinstance(seen.cycles, WithCopies):  # They stray farther than the next recording will.
-        return tight
-    few = len(known) <= FEW_CYCLES
+    # Copies stray farther than the next recording will, so only recordings ask for more room.
+    recorded = _measured(distances[: len(seen.cycles.recorded.classes)])
+    few = len(recorded) <= FEW_CYCLES
     # With two cycles of a class, one held out leaves no spread to measure its distance by.
-    if few and len(known) > 2 * smells:
-        return max(tight, _tolerance_limit(known, rejected))
-    if end > wide or smells < 2 or few:
+    if few and len(recorded) > 2 * smells:
+        return max(tight, _tolerance_limit(recorded, rejected))
+    if end > wide or smells < 2 or few or len(recorded) < len(known):
         return tight
     nearest = seen.nearest_stranger()
     if nearest < wide:
@@ -144,7 +159,7 @@ def _limit(seen: _Seen, known: Floats, rejected: float) -> float:
     return max(wide, min(nearest / 2, MOST_ROOM * wide)) if smells > 2 else wide
 
 
-def _gate(seen: _Seen, limit: float, told_apart: bool) -> Gate:
+def _gate(seen: _Seen, limits: Floats, told_apart: bool) -> Gate:
     cycles, X, strengths = seen.cycles, seen.X, seen.strengths
     regions, origin = seen.regions(~cycles.is_air), X[~cycles.is_air].mean(axis=0)
     reach = np.abs((X[~cycles.is_air] - origin) @ regions.axes).max(axis=0) + 1e-9
@@ -158,8 +173,7 @@ def _gate(seen: _Seen, limit: float, told_apart: bool) -> Gate:
     # The lines are fitted again after rounding, which cancels most of its error.
     points = project(axes, np.pad(X, ((0, 0), unread)).astype(int), INPUT_TOP).astype(float)
     lines = Lines.through(points, strengths, cycles.classes, seen.design.leaning)
-    weights = np.r_[regions.weights / steps, regions.strength_weight] / limit
-    weights = np.tile(weights, (len(lines.labels), 1))
+    weights = np.r_[regions.weights / steps, regions.strength_weight] / limits[:, None]
     for air in np.unique(cycles.classes[cycles.is_air]):
         # It reaches halfway to the smells, and at least as far as nine in ten of its own cycles.
         rises = np.abs(strengths - lines.strengths[air])
@@ -193,8 +207,7 @@ def choose_curve(cycles: Cycles, design: Design) -> Curve:
     usual = float(np.median(np.abs(cycles.changes[~cycles.is_air])))
     if cycles.traces.spec.steady:  # Its reference is only a guess at clean air, so no ratio holds.
         return asinh_curve(max(STEADY_KNEE * usual, _LEAST_KNEE))
-    recorded = cycles.recorded if isinstance(cycles, WithCopies) else cycles
-    share = FEW_KNEE if (~recorded.is_air).sum() <= FEW_CYCLES else design.knee_share
+    share = FEW_KNEE if (~cycles.recorded.is_air).sum() <= FEW_CYCLES else design.knee_share
     return asinh_curve(max(share * usual, _LEAST_KNEE))
 
 
@@ -230,11 +243,13 @@ def fit_novelty(
         if last:
             as_named = seen.held_out(named, seen.responses)
             known = np.where(np.isnan(as_named), known, as_named) * doubts
-        known = known[~np.isnan(known)]
+        widths = _widths(cycles, known)
+        known = known / widths[cycles.classes]
         limit = _limit(seen, known, REJECTED if last else REJECTED_EARLY)
+        known = _measured(known)
         if last:
             limit = max(limit, LEAST_MEDIANS * float(np.median(known)))
-        gates.append(_gate(seen, limit, told_apart))
+        gates.append(_gate(seen, limit * widths, told_apart))
     usual_pct = int(np.clip(100 * np.minimum(known / limit, 1.5).mean(), 1, 90))
     novelty = Novelty(
         curve=curve, gates=tuple(gates), by_votes=by_votes or None, usual_pct=usual_pct
