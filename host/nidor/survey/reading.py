@@ -1,5 +1,6 @@
 """From timestamped tables to observations."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -119,7 +120,7 @@ def read_observations(
         )
     dated, utc_offset_s = tables[0].clock.dated, tables[0].clock.utc_offset_s
     seconds = _joined([_seconds_on(dated, utc_offset_s, timed) for timed in tables])
-    names, codes = _sites(tables, site == BY_FILE, notes)
+    names, codes = _sites(tables, site == BY_FILE, variables, notes)
     lengths = [len(timed.table.frame) for timed in tables]
     mapped = [_mapped(timed.table, variables, notes) for timed in tables]
     context = _stacked([timed.context(variables) for timed in tables], lengths)
@@ -253,7 +254,7 @@ def _stacked(parts: list[dict[str, np.ndarray]], lengths: list[int]) -> dict[str
 
 
 def _sites(
-    tables: list[TimedTable], by_file: bool, notes: list[str]
+    tables: list[TimedTable], by_file: bool, variables: list[str], notes: list[str]
 ) -> tuple[list[str], np.ndarray]:
     stems = _file_names([timed.table.path for timed in tables])
     unnamed = not any(timed.site_column for timed in tables)
@@ -264,9 +265,15 @@ def _sites(
             f"If they are not, give {Option('site', BY_FILE)}."
         )
     sites: dict[str, tuple[int, str]] = {}
-    codes = []
-    for timed, stem in zip(tables, stems, strict=True):
-        names, own = timed.sites(stem)
+    codes, labels = [], [timed.sites(stem) for timed, stem in zip(tables, stems, strict=True)]
+    shared = _sites_with_several_instruments(tables, [names for names, _ in labels], variables)
+    for (names, own), stem in zip(labels, stems, strict=True):
+        if len(names) == 1 and site_key(names[0]) in shared:
+            notes.append(
+                "Tables that name one site, and have different readings for the same period, are "
+                "taken to be of different instruments."
+            )
+            names = [f"{names[0]} ({stem})"]
         indices = [sites.setdefault(site_key(name), (len(sites), name))[0] for name in names]
         codes.append(np.array(indices, np.int32)[own])
         firsts = {name: sites[site_key(name)][1] for name in names}
@@ -274,15 +281,47 @@ def _sites(
     return [name for _, name in sites.values()], _joined(codes)
 
 
+def _sites_with_several_instruments(
+    tables: list[TimedTable], names: list[list[str]], variables: list[str]
+) -> set[str]:
+    """Their keys. Joined, two instruments would pass for one whose clock jumped back."""
+    by_site = defaultdict(list)
+    for timed, own in zip(tables, names, strict=True):
+        if timed.site_column and len(own) == 1:
+            by_site[site_key(own[0])].append(timed)
+    return {
+        key
+        for key, of_site in by_site.items()
+        if not all(
+            _follow_one_another([first, second]) or _repeat_one_another(first, second, variables)
+            for first, second in pairwise(sorted(of_site, key=_span_s))
+        )
+    }
+
+
+def _repeat_one_another(first: TimedTable, second: TimedTable, variables: list[str]) -> bool:
+    """True of two downloads of one log."""
+    _, rows, others = np.intersect1d(first.clock.seconds, second.clock.seconds, return_indices=True)
+    same = [
+        np.isclose(
+            first.table.numbers(name)[rows], second.table.numbers(name)[others], equal_nan=True
+        )
+        for name in variables
+        if first.table.find(name) and second.table.find(name)
+    ]
+    return bool(2 * np.count_nonzero(same) > np.size(same))
+
+
 def _file_names(paths: list[Path]) -> list[str]:
     stems = [Path(path.name.removesuffix(".gz")).stem for path in paths]
     return stems if len(set(stems)) == len(stems) else [str(path) for path in paths]
 
 
+def _span_s(timed: TimedTable) -> tuple[float, float]:
+    return np.fmin.reduce(timed.clock.seconds), np.fmax.reduce(timed.clock.seconds)
+
+
 def _follow_one_another(tables: list[TimedTable]) -> bool:
     """True of a log that is cut into files by day or month, even if they overlap a little."""
-    spans = sorted(
-        (np.fmin.reduce(timed.clock.seconds), np.fmax.reduce(timed.clock.seconds))
-        for timed in tables
-    )
+    spans = sorted(map(_span_s, tables))
     return all(end - start <= 0.1 * (end - first) for (first, end), (start, _) in pairwise(spans))

@@ -63,6 +63,15 @@ def test_files_are_sites_unless_they_follow_one_another(read, table):
     assert len(read(table[:50], table[50:], site="file").sites) == 2
 
 
+def test_two_instruments_at_one_site_are_parted_but_not_two_downloads_of_one(read, table):
+    def sites(*tables):
+        return [site.name for site in read(*(each.assign(site="Rome") for each in tables)).sites]
+
+    other = table.assign(**{name: table[name] + 1 for name in table.columns[1:]})
+    assert sites(table, other) == sites(table[::2], other[1::2]) == ["Rome (a)", "Rome (b)"]
+    assert sites(table[:70], table[20:]) == sites(table[:50], other[50:]) == ["Rome"]
+
+
 def test_context_is_joined_by_time_and_site(read, table):
     hours = table["time"][::6]
     weather = pd.concat(
