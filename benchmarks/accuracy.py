@@ -15,6 +15,7 @@ from benchmarks.labelled import SEEDS, Labelled, labelled_sets
 from nidor.core.arrays import Floats
 from nidor.signal.readings import median_of_five, readings
 from nidor.signal.verdicts import Verdict, verdicts_of
+from nidor.training.cautions import SURE
 from nidor.training.evaluation import right_in_fold
 from nidor.training.recipe import Recipe
 from nidor.training.train import fit
@@ -102,6 +103,7 @@ def _verdicts(data: Labelled, said: list[Verdict], true: list[str], paper: Float
     excess = np.mean(
         [v.confidence - (v.best == label) for v, label in zip(said, true, strict=True)]
     )
+    sure = [v.best == label for v, label in zip(said, true, strict=True) if v.confidence >= SURE]
     missed = np.mean(truth != [verdict.early_label for verdict in said])
     first, when = "", ""
     if not spec.steady:  # A window that slides has no onset to count from.
@@ -114,6 +116,9 @@ def _verdicts(data: Labelled, said: list[Verdict], true: list[str], paper: Float
         "wrong": f"{abs(1 - right - withheld):.1%}",
         "withheld": f"{withheld:.1%}",
         "confidence less accuracy": judged(f"{excess:+.3f}", abs(excess) <= MOST_MISJUDGED),
+        f"`best` right, if {SURE:.0%} sure": f"{np.mean(sure):.0%} of {len(sure):,}"
+        if sure
+        else "",
         "first answer, not right": first,
         "its median time": when,
     }

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from nidor.core.arrays import Flags, Floats
 from nidor.core.wording import counted, some
 from nidor.signal.traces import Traces
 from nidor.training.evaluation import Score
@@ -13,6 +14,7 @@ from nidor.training.folds import group_indices, groups_per_class
 from nidor.training.result import TrainingResult
 from nidor_fw.trace import FIRST_BIN
 
+SURE = 0.9  # A confidence that a user would act on.
 _FEW_RECORDINGS = 10
 _CONFOUNDED_SHARE = 0.9  # Of recordings that belong to their group's commonest class.
 _TELLING_GAIN = 0.15  # Of the way from chance to perfect.
@@ -164,6 +166,7 @@ def _about_accuracy(result: TrainingResult) -> Iterator[str]:
             f"({score.low:.0%} to {score.high:.0%}) against {result.chance:.0%}. {remedy} "
             "more groups."
         )
+    yield from about_confidence(result.confidences, result.right)
     if result.withheld_share > _OFTEN_WITHHELD:
         yield (
             f"With groups held out, {result.withheld_share:.0%} of the recordings were called "
@@ -175,6 +178,17 @@ def _about_accuracy(result: TrainingResult) -> Iterator[str]:
         yield (
             f"There are fewer than {_FEW_RECORDINGS} recordings of {some(scarce)}, so the figures "
             "are rough and a strange smell may not be called unknown. Record more."
+        )
+
+
+def about_confidence(confidences: Floats, right: Flags) -> Iterator[str]:
+    sure = confidences >= SURE
+    count, errors = sure.sum(), (~right[sure]).sum()
+    if errors > (1 - SURE + _LARGE_GAP) * count + np.sqrt(count):
+        yield (
+            f"Do not rely on its confidence: with groups held out, {errors} of the {count} "
+            f"recordings that it was {SURE:.0%} sure of got a wrong best class. Some groups pass "
+            "for another class. Check their labels, and record more groups."
         )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from nidor.training.folds import Fold
 from nidor_fw.responses import TOP
 
 _POWERS = np.geomspace(0.02, 20, 120)
+_DOUBTS = (0.05, 0.1, 0.2, 0.4, 0.8)
+_CLEAR_GAIN = 0.02  # In Brier score. Doubt that chance chose makes a sound forest too modest.
 _MORE_ERRORS = 0.005
 
 
@@ -48,12 +51,21 @@ class HeldOutVotes:
         return min(int((np.cumsum(errors[::-1]) > bearable).sum()), len(errors) - 1)
 
     def odds(self) -> tuple[int, ...]:
-        """A class's odds for each count of votes: that count plus one, to the power at which the
+        """A class's odds for each count of votes. Where whole groups pass for another class even a
+        unanimous forest errs, so each class keeps some doubt if that clearly lowers the error."""
+        plain_error, plain = self._with_doubt(0)
+        error, doubtful = min(map(self._with_doubt, _DOUBTS), key=itemgetter(0))
+        return tuple((doubtful if error < plain_error - _CLEAR_GAIN else plain).tolist())
+
+    def _with_doubt(self, doubt: float) -> tuple[float, Integers]:
+        """The Brier score and the odds. They grow as the votes plus one, to the power at which the
         leader's mean probability is the share of cycles that it got right."""
-        trees = int(self.votes[0].sum())
+        trees, right = int(self.votes[0].sum()), ~self.wrong
         # Half an error is supposed, so that a perfect score does not make every verdict certain.
-        accuracy = ((~self.wrong).sum() + 0.5) / (len(self.y) + 1)
-        tables = np.ceil(TOP * (np.arange(1, trees + 2) / (trees + 1)) ** _POWERS[:, None])
-        totals = count_votes(self.votes, trees + 1) @ tables.T
-        confidence = (tables.T[self.leading] / totals).mean(axis=0)
-        return tuple(tables[np.abs(confidence - accuracy).argmin()].astype(int).tolist())
+        accuracy = (right.sum() + 0.5) / (len(right) + 1)
+        shares = (np.arange(1, trees + 2) / (trees + 1)) ** _POWERS[:, None]
+        floor = doubt / self.votes.shape[1]
+        tables = np.ceil(TOP * (shares + floor * (1 - shares)))
+        confidences = tables.T[self.leading] / (count_votes(self.votes, trees + 1) @ tables.T)
+        power = np.abs(confidences.mean(axis=0) - accuracy).argmin()
+        return float(np.mean((confidences[:, power] - right) ** 2)), tables[power].astype(int)

@@ -7,6 +7,8 @@ import pytest
 
 from nidor.core.errors import NidorError
 from nidor.signal.verdicts import verdicts_of
+from nidor.training.cautions import about_confidence
+from nidor.training.confidence import HeldOutVotes
 from nidor.training.recipe import Recipe
 from nidor.training.train import fit, train
 from nidor_codegen.errors import options_spelled_by
@@ -241,3 +243,20 @@ def test_confidence_is_the_share_that_is_right_on_new_days(method, step):
     verdicts = verdicts_of(fit(traces(0), Recipe(keep=2, method=method)), traces(1))
     right = np.mean(traces(1).labels == [verdict.best for verdict in verdicts])
     assert np.mean([verdict.confidence for verdict in verdicts]) == pytest.approx(right, abs=0.07)
+
+
+def test_a_unanimous_forest_keeps_some_doubt_where_whole_groups_pass_for_another_class():
+    def confidence(wrong_of_ten):
+        votes = np.array([[32, 0]] * 10 + [[17, 15]] * 10).repeat(10, axis=0)
+        y = np.r_[np.arange(10) < wrong_of_ten, np.arange(10) < 4].repeat(10).astype(int)
+        odds = HeldOutVotes(votes, y).odds()
+        return odds[32] / (odds[32] + odds[0])
+
+    assert confidence(0) > 0.99
+    assert confidence(3) == pytest.approx(0.7, abs=0.1)
+
+
+def test_a_model_that_is_sure_and_wrong_is_warned_of():
+    sure, places = np.full(30, 0.96), np.arange(30)
+    assert "14 of the 30" in next(about_confidence(sure, places >= 14))
+    assert not [*about_confidence(sure, places >= 3), *about_confidence(sure / 2, places >= 14)]
