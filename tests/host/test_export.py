@@ -1,11 +1,16 @@
 import json
+import re
 import shutil
 import subprocess
 from array import array
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 from nidor.signal.verdicts import predict
+from nidor.training.recipe import Recipe
+from nidor.training.train import fit
 from nidor_codegen.emit.export import LANGUAGES, export_model
 from tests.support.trained import exhaust_model, short_exhaust
 
@@ -74,3 +79,18 @@ def test_the_command_takes_the_language_from_the_suffix(cli, tmp_path):
     assert "fn score" in (tmp_path / "f.rs").read_text()
     assert "is an input" in cli("export", model, "-l", "c", "-o", model).error
     assert "Choose from c," in cli("export", model, "-l", "cobol").error
+
+
+def test_the_guides_formula_feeds_a_forest_of_the_papers_method():
+    data = short_exhaust(smells=["gasoline", "diesel-153Nm", "solvent"], repeats=6, days=2)
+    model, forest = fit(data, Recipe(method="paper", keep=3)), {}
+    exec(export_model(model, "python"), forest)
+    guide = (Path(__file__).parents[2] / "docs/guides/export.md").read_text("utf-8")
+    formula = re.search(r"\| ohms.*`(.*)`", guide)[1]
+    for recording, verdict in zip(data.recordings, predict(model, data), strict=True):
+        ohms = recording.values[:, [data.sensors.index(name) for name in model.sensors]]
+        baseline, exposed = ohms[: recording.onset].mean(axis=0), ohms[recording.onset :]
+        extreme = exposed[np.abs(np.log(exposed / baseline)).argmax(axis=0), range(3)]
+        maxima = eval(formula, {"log2": np.log2, "baseline": baseline, "extreme": extreme})
+        votes = forest["score"](np.c_[maxima, np.zeros((3, 2))].ravel())
+        assert model.classes[np.argmax(votes)] == verdict.best
