@@ -126,7 +126,8 @@ def measure(options: Options) -> Iterator[Cells]:
         yield {"no input": _name(command), "seconds": seconds, "target": f"{limit_s or ''}"}
     small, large = map(_times, SIZES.values())
     for command, inputs in (ON_THE_HOST | ON_A_UNIT | {"status": "the same units"}).items():
-        seconds_by_size = {"small, s": f"{small[command]:.2f}", "large, s": f"{large[command]:.2f}"}
+        small_s = "above" if command.startswith(WAITED_FOR) else f"{small[command]:.2f}"
+        seconds_by_size = {"small, s": small_s, "large, s": f"{large[command]:.2f}"}
         yield {"command": _name(command), "inputs": inputs} | seconds_by_size
 
 

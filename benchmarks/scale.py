@@ -28,7 +28,6 @@ dataset = simulate_exhaust(repeats=int(sys.argv[2]) // 5, baseline_s=10, exposur
 write_recording_table(Path(sys.argv[1]), dataset)
 """
 _PANDAS_READS = "import sys, pandas; table = pandas.read_csv(sys.argv[1])"
-_PANDAS_STORES = f"{_PANDAS_READS}; table.to_parquet(sys.argv[1] + '.parquet')"
 
 
 class Cost(NamedTuple):
@@ -55,7 +54,7 @@ def run(*arguments: object) -> Cost:
 
 
 def _costs(recordings: int) -> list[Cost]:
-    """Of import, train, and pandas as it reads the file and as it stores it too."""
+    """Of import, train, and pandas as it reads the file."""
     with TemporaryDirectory() as scratch:
         table, dataset, model = (Path(scratch, name) for name in ("a.csv", "dataset", "model.json"))
         run("-c", _WRITE, table, recordings)
@@ -63,17 +62,16 @@ def _costs(recordings: int) -> list[Cost]:
             run("-m", "nidor", "import", table, "--unit", "ohms", "-o", dataset),
             run("-m", "nidor", "train", dataset, "--keep", 6, "-o", model),
             run("-c", _PANDAS_READS, table),
-            run("-c", _PANDAS_STORES, table),
         ]
 
 
 def measure(options: Options) -> Iterator[Row]:
     small_s = sum(cost.seconds for cost in _costs(PAPER_RECORDINGS)[:2])
-    imported, trained, read, stored = _costs(10 * PAPER_RECORDINGS)
+    imported, trained, read = _costs(10 * PAPER_RECORDINGS)
     yield Row(
         "`import`",
         str(imported),
-        f"pandas reads it in {read}; with Parquet written, {stored.seconds:.1f} s",
+        f"pandas reads it in {read}",
         target=f"half the time; {IMPORT_LIMIT_MB:,} MB",
         met=2 * imported.seconds <= read.seconds and imported.peak_mb <= IMPORT_LIMIT_MB,
     )

@@ -44,9 +44,9 @@ def _show_scores(trained: TrainResult) -> None:
     early = f"after a median of {result.early_seconds:.3g} s of {model.trace.exposure_s:.3g} s"
     elsewhere = []
     if result.other_mode:
-        missed = f"{result.missed_share:.1%} are too faint with no valve"
+        missed = f"; {result.missed_share:.1%} are too faint with no valve"
         name = "with a valve" if result.mode == "ambient" else "with no valve"
-        note = f"the verdict, at the recorded strength; {missed}"
+        note = f"the verdict, at the recorded strength{missed if result.missed_share else ''}"
         elsewhere = [(name, result.other_mode[1], note)]
     if result.other_strengths:
         right, wrong = result.other_strengths

@@ -77,9 +77,10 @@ def _trust(page: Page, result: TrainingResult) -> None:
         page.notice(warning, "warning")
     bars = list(_bars(result))
     caption = (
-        "Trust the first bar: each recording was judged by a model that was pruned and trained "
-        "without its group. Shuffling, as papers do, lets a model see the same day twice. The "
-        "grey controls hold no smell, and should be near guessing. Lines are 95% intervals."
+        "Each recording was judged by a model that was pruned and trained without its group. The "
+        "first bar is for its best class, and the second for what a unit shows, which may be "
+        "unknown. Shuffling, as papers do, lets a model see the same day twice. The grey controls "
+        "hold no smell, and should be near guessing. Lines are 95% intervals."
     )
     page.chart(caption, figures.tests(bars, result.chance))
     if versus := result.comparison:

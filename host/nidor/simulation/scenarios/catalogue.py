@@ -126,7 +126,7 @@ SCENARIOS: Mapping[str, Scenario] = {
     ),
     "drift-2": Scenario(
         "name",
-        "As drift-1, with three reference pulses of each class after the pause.",
+        "Classify after a pause and three references a class. Level: runs of 120 pulses.",
         _PAUSES,
         lambda runs: Conditions(_PAIR, _PAIR, pause_runs=runs, references=3),
     ),

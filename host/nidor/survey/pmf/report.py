@@ -220,8 +220,13 @@ def _rotations(page: Page, result: Apportionment) -> None:
         "Fpeak above zero sharpens the profiles and smooths the contributions; below zero it does "
         "the reverse. What stays the same under a rise in Q of a few percent can be relied on."
     )
-    rows = [(n, m.q_true_, m.q_robust_, result.rise_pct(m)) for n, m in result.rotations.items()]
-    page.table(["Rotation", "Q(true)", "Q(robust)", "Rise (%)"], rows)
+    solutions = {"none": result.model, **result.rotations}
+    rows = [(n, m.q_true_, m.q_robust_, result.rise_pct(m)) for n, m in solutions.items()]
+    caption = (
+        "The rise is in the Q that the fit minimises. In robust mode that lies between the other "
+        "two, and either of them may fall."
+    )
+    page.table(["Rotation", "Q(true)", "Q(robust)", "Rise (%)"], rows, caption)
     if result.constraints is not None:
         page.table(["Constraint", "Before", "After"], result.constraints.itertuples(index=False))
     for name, model in result.rotations.items():

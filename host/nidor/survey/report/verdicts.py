@@ -27,8 +27,8 @@ def add_verdicts(page: Page, log: FieldLog) -> None:
     running_s, warming_s = trips["duration_s"].sum(), trips["warm_up_s"].sum()
     facts = {
         "Trips": len(trips),
-        "Hours running": running_s / HOUR_S,
-        "Hours lost to warm-up": warming_s / HOUR_S,
+        "Hours running": round(running_s / HOUR_S, 2),
+        "Hours lost to warm-up": round(warming_s / HOUR_S, 2),
     }
     if len(outcomes):
         facts |= {"Verdicts": len(outcomes)}
