@@ -5,7 +5,7 @@ MicroPython's compiler knows them by spelling, so a bundle leaves this module an
 
 from array import array
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 _Constant = TypeVar("_Constant", int, str)
@@ -37,4 +37,4 @@ def skip(words: ptr16, count: int) -> ptr16:
     arguments in registers, so walking them takes a third of the work of `words[at]`. A pointer
     that has skipped must not be passed to another function, since bytecode has no such thing.
     """
-    return cast("ptr16", memoryview(words)[count:])
+    return memoryview(words)[count:]  # type: ignore[return-value]  # A cast would cost a call.

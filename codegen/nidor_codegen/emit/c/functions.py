@@ -36,13 +36,14 @@ _ENDS = re.compile(r"(return|break|continue)\b|for \(;;\)")
 
 
 @cache
-def _parsed(file: str) -> tuple[ast.Module, dict[int, str]]:
-    """A file's tree, and its comments by line."""
+def _parsed(file: str) -> tuple[list[ast.FunctionDef], dict[int, str]]:
+    """A file's functions, and its comments by line."""
     text = Path(file).read_text(encoding="utf-8")
     tokens = tokenize.generate_tokens(io.StringIO(text).readline)
     comments = {t.start[0]: t.string[2:] for t in tokens if t.type == tokenize.COMMENT}
     for_people = {n: c for n, c in comments.items() if not c.startswith(("type:", "noqa", "fmt:"))}
-    return ast.parse(text), for_people
+    nodes = ast.walk(ast.parse(text))
+    return [node for node in nodes if isinstance(node, ast.FunctionDef)], for_people
 
 
 def _assigned(nodes: Iterable[ast.AST]) -> Counter[str]:
@@ -115,8 +116,7 @@ class Translation:
 class Function:
     def __init__(self, translation: Translation, python: Any, arguments: Mapping[str, Value]):
         file, first_line = python.__code__.co_filename, python.__code__.co_firstlineno
-        tree, self._comments = _parsed(file)
-        definitions = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef))
+        definitions, self._comments = _parsed(file)
         node = min((n for n in definitions if n.lineno >= first_line), key=lambda n: n.lineno)
         self.node, self.file, self.translated = node, file, set[ast.stmt]()
         self._scope = scope = Expressions(translation, python.__globals__, file)
