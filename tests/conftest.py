@@ -16,6 +16,7 @@ SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 def pytest_xdist_auto_num_workers():
     """One more than the cores, since many tests wait on a port, a broker or a browser."""
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # The workers' idle threads would spin.
     return (os.cpu_count() or 1) + 1
 
 
