@@ -100,10 +100,10 @@ def _verdicts(data: Labelled, said: list[Verdict], true: list[str], paper: Float
     truth, spec = np.array(true), data.traces.spec
     right = np.mean(truth == [verdict.label for verdict in said])
     withheld = np.mean([verdict.label != verdict.best for verdict in said])
-    excess = np.mean(
-        [v.confidence - (v.best == label) for v, label in zip(said, true, strict=True)]
-    )
-    sure = [v.best == label for v, label in zip(said, true, strict=True) if v.confidence >= SURE]
+    confidences = np.array([verdict.confidence for verdict in said])
+    best_right = truth == [verdict.best for verdict in said]
+    excess, sure = np.mean(confidences - best_right), best_right[confidences >= SURE]
+    when_sure = f"{sure.mean():.0%} of {len(sure):,}" if len(sure) else ""
     missed = np.mean(truth != [verdict.early_label for verdict in said])
     first, when = "", ""
     if not spec.steady:  # A window that slides has no onset to count from.
@@ -116,9 +116,7 @@ def _verdicts(data: Labelled, said: list[Verdict], true: list[str], paper: Float
         "wrong": f"{abs(1 - right - withheld):.1%}",
         "withheld": f"{withheld:.1%}",
         "confidence less accuracy": judged(f"{excess:+.3f}", abs(excess) <= MOST_MISJUDGED),
-        f"`best` right, if {SURE:.0%} sure": f"{np.mean(sure):.0%} of {len(sure):,}"
-        if sure
-        else "",
+        f"`best` right, if {SURE:.0%} sure": when_sure,
         "first answer, not right": first,
         "its median time": when,
     }

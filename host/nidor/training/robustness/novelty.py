@@ -13,7 +13,7 @@ from nidor.signal.projection import project, quantize
 from nidor.signal.responses import Responses
 from nidor.training.folds import Fold
 from nidor.training.inputs import MAX_READ_SENSORS
-from nidor.training.robustness.cycles import Cycles
+from nidor.training.robustness.cycles import Cycles, WithCopies
 from nidor.training.robustness.health import Leeway
 from nidor.training.robustness.regions import Design, Lines, Regions, fit_regions
 from nidor_codegen.model import Model
@@ -126,7 +126,7 @@ def _widths(cycles: Cycles, distances: Floats) -> Floats:
     """Each class's usual distance, over that of all. Under one limit, the faintest smell would bear
     every rejection in open air. Behind a valve this gains on some real sets and loses on others."""
     widths, logs = np.ones(len(cycles.signatures)), np.log(np.maximum(distances, _LEAST_LIMIT))
-    if cycles is not cycles.recorded:
+    if isinstance(cycles, WithCopies):
         for label in np.unique(cycles.classes[~np.isnan(logs)]):
             widths[label] = np.exp(np.nanmean(logs[cycles.classes == label]) - np.nanmean(logs))
     return widths
@@ -150,7 +150,7 @@ def _limit(seen: _Seen, distances: Floats, rejected: float) -> float:
     # With two cycles of a class, one held out leaves no spread to measure its distance by.
     if few and len(recorded) > 2 * smells:
         return max(tight, _tolerance_limit(recorded, rejected))
-    if end > wide or smells < 2 or few or len(recorded) < len(known):
+    if end > wide or smells < 2 or few or isinstance(seen.cycles, WithCopies):
         return tight
     nearest = seen.nearest_stranger()
     if nearest < wide:
